@@ -1,0 +1,147 @@
+use std::collections::{BTreeSet, HashMap};
+
+use crate::clip::clip_id;
+
+/// One recording of a [`Table`].
+#[derive(Debug, Clone)]
+pub struct Recording<T> {
+    pub filename: String,
+    /// The line that first names the recording, if it was read from one.
+    pub line: Option<u64>,
+    pub labels: T,
+}
+
+/// Recordings and their labels, in the order of first mention.
+#[derive(Debug, Clone)]
+pub struct Table<T> {
+    recordings: Vec<Recording<T>>,
+    by_filename: HashMap<String, usize>,
+    /// `None` where several recordings share the id.
+    by_clip_id: HashMap<String, Option<usize>>,
+}
+
+impl<T> Table<T> {
+    pub fn new() -> Self {
+        Self {
+            recordings: Vec::new(),
+            by_filename: HashMap::new(),
+            by_clip_id: HashMap::new(),
+        }
+    }
+
+    pub fn recordings(&self) -> &[Recording<T>] {
+        &self.recordings
+    }
+
+    pub fn len(&self) -> usize {
+        self.recordings.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.recordings.is_empty()
+    }
+
+    /// Where the recording of this name is, or else the only one with its [`clip_id`].
+    pub fn position(&self, filename: &str) -> Option<usize> {
+        let exact = self.by_filename.get(filename).copied();
+        exact.or_else(|| *self.by_clip_id.get(clip_id(filename))?)
+    }
+
+    /// The labels of the recording that [`position`](Self::position) finds.
+    pub fn get(&self, filename: &str) -> Option<&T> {
+        self.position(filename)
+            .map(|index| &self.recordings[index].labels)
+    }
+
+    /// The labels of a recording, which is added with none if it is new.
+    pub fn entry(&mut self, filename: &str) -> &mut T
+    where
+        T: Default,
+    {
+        self.entry_at(filename, None)
+    }
+
+    /// Adds a recording, or replaces its labels.
+    pub fn insert(&mut self, filename: &str, labels: T)
+    where
+        T: Default,
+    {
+        *self.entry(filename) = labels;
+    }
+
+    pub(crate) fn entry_at(&mut self, filename: &str, line: Option<u64>) -> &mut T
+    where
+        T: Default,
+    {
+        let index = self.by_filename.get(filename).copied().unwrap_or_else(|| {
+            let index = self.recordings.len();
+            self.by_filename.insert(filename.into(), index);
+            self.by_clip_id
+                .entry(clip_id(filename).into())
+                .and_modify(|shared| *shared = None)
+                .or_insert(Some(index));
+            self.recordings.push(Recording {
+                filename: filename.into(),
+                line,
+                labels: T::default(),
+            });
+            index
+        });
+        &mut self.recordings[index].labels
+    }
+
+    /// The same recordings with other labels.
+    pub fn map<U>(&self, mut labels: impl FnMut(&Recording<T>) -> U) -> Table<U> {
+        let relabel = |recording: &Recording<T>| Recording {
+            filename: recording.filename.clone(),
+            line: recording.line,
+            labels: labels(recording),
+        };
+        Table {
+            recordings: self.recordings.iter().map(relabel).collect(),
+            by_filename: self.by_filename.clone(),
+            by_clip_id: self.by_clip_id.clone(),
+        }
+    }
+}
+
+impl<L> Table<Vec<L>> {
+    pub(crate) fn sorted_names(&self, name: impl Fn(&L) -> &String) -> Vec<String> {
+        let labels = self
+            .recordings
+            .iter()
+            .flat_map(|recording| &recording.labels);
+        labels
+            .map(name)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .cloned()
+            .collect()
+    }
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// Tables are equal when their names and labels are, whatever lines those stood on.
+impl<T: PartialEq> PartialEq for Table<T> {
+    fn eq(&self, other: &Self) -> bool {
+        let same = |(a, b): (&Recording<T>, &Recording<T>)| {
+            a.filename == b.filename && a.labels == b.labels
+        };
+        self.len() == other.len() && self.recordings.iter().zip(&other.recordings).all(same)
+    }
+}
+
+impl<S: AsRef<str>, T: Default> FromIterator<(S, T)> for Table<T> {
+    fn from_iter<I: IntoIterator<Item = (S, T)>>(recordings: I) -> Self {
+        let mut table = Self::new();
+        for (filename, labels) in recordings {
+            table.insert(filename.as_ref(), labels);
+        }
+        table
+    }
+}
