@@ -1,0 +1,81 @@
+//! Magnitudes to decibels.
+
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG10_E};
+
+use fearless_simd::{Level, dispatch, prelude::*};
+
+use crate::Compression;
+
+pub(crate) fn compress(level: Level, compression: Compression, values: &mut [f32]) {
+    if let Compression::Decibels {
+        min_magnitude,
+        range,
+    } = compression
+    {
+        dispatch!(level, simd => to_decibels(simd, min_magnitude as f32, range, values));
+    }
+}
+
+#[inline(always)]
+fn to_decibels<S: Simd>(_: S, min_magnitude: f32, range: Option<f64>, values: &mut [f32]) {
+    // Positive floats are ordered as their bits are, and an integer maximum is vectorised.
+    let peak_bits = values
+        .iter()
+        .fold(0, |peak, value| peak.max(value.to_bits().cast_signed()));
+    let peak = f32::from_bits(peak_bits.cast_unsigned());
+    let share = range.map_or(0.0, |range| 10f64.powf(-range / 20.0) as f32);
+    let floor = min_magnitude.max(peak * share);
+    for value in values {
+        *value = 20.0 * LOG10_E * ln(value.max(floor));
+    }
+}
+
+/// The logarithm of a positive normal number, without the call that would stop vectorisation.
+#[inline(always)]
+fn ln(value: f32) -> f32 {
+    let bits = value.to_bits().cast_signed();
+    let exponent = (bits - FRAC_1_SQRT_2.to_bits().cast_signed()) >> 23;
+    let mantissa = f32::from_bits((bits - (exponent << 23)).cast_unsigned());
+    // ln m = 2 artanh t, and m is within a factor √2 of 1, so four terms are enough.
+    let t = (mantissa - 1.0) / (mantissa + 1.0);
+    let square = t * t;
+    exponent as f32 * LN_2
+        + t * (2.0 + square * (2.0 / 3.0 + square * (0.4 + square * (2.0 / 7.0))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decibels(range: Option<f64>, mut values: Vec<f32>) -> Vec<f32> {
+        compress(
+            Level::new(),
+            Compression::Decibels {
+                min_magnitude: 1e-5,
+                range,
+            },
+            &mut values,
+        );
+        values
+    }
+
+    #[test]
+    fn decibels_match_the_standard_logarithm() {
+        let values: Vec<f32> = (-800..2000).map(|step| 1.017f32.powi(step)).collect();
+        for (value, found) in values.iter().zip(decibels(None, values.clone())) {
+            let expected = 20.0 * f64::from(*value).max(1e-5).log10();
+            assert!(
+                (f64::from(found) - expected).abs() < 1e-4,
+                "{value}: {found}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_floor_follows_the_maximum() {
+        let found = decibels(Some(80.0), vec![0.0, -1.0, 1e-3, 1.0, 100.0]);
+        for (found, expected) in found.iter().zip([-40.0, -40.0, -40.0, 0.0, 40.0]) {
+            assert!((found - expected).abs() < 1e-4, "{found} is not {expected}");
+        }
+    }
+}

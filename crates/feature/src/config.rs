@@ -1,0 +1,146 @@
+//! The settings of the front end.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use crate::SAMPLE_RATES;
+
+/// How audio becomes features: the `[features]` table of a recipe.
+///
+/// These are the values of `dcase2019`:
+///
+/// ```
+/// # let config: sedge_feature::FeatureConfig = toml::from_str(r#"
+/// sample_rate = 44100
+/// fft_size = 2048
+/// hop = 511
+/// window = "hamming"
+/// padding = "reflect"
+/// bands = 64
+/// min_frequency = 0.0
+/// max_frequency = 22050.0
+/// mel_scale = "slaney"
+/// normalise_area = false
+/// compression = { kind = "decibels", min_magnitude = 1e-5, range = 80.0 }
+/// # "#).unwrap();
+/// # config.validate().unwrap();
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FeatureConfig {
+    /// Recordings are resampled to this rate, in Hz.
+    pub sample_rate: u32,
+    /// Samples in a frame. A power of two is fastest.
+    pub fft_size: usize,
+    /// Samples between frames. Frame `i` is centred on sample `i * hop`.
+    pub hop: usize,
+    pub window: Window,
+    pub padding: Padding,
+    /// Mel bands, which is the number of values in a frame.
+    pub bands: usize,
+    /// The lower edge of the first band, in Hz.
+    pub min_frequency: f64,
+    /// The upper edge of the last band, in Hz.
+    pub max_frequency: f64,
+    pub mel_scale: MelScale,
+    /// Gives every band's triangle an area of 1 instead of a peak of 1.
+    pub normalise_area: bool,
+    pub compression: Compression,
+}
+
+/// The taper of a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Window {
+    /// Symmetric, as `numpy.hamming`.
+    Hamming,
+    /// Periodic, as librosa's default.
+    Hann,
+}
+
+/// What the first and last frames see beyond the ends of a recording.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Padding {
+    /// A mirror image that does not repeat the edge sample.
+    Reflect,
+    Zeros,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MelScale {
+    /// Linear below 1 kHz and logarithmic above.
+    Slaney,
+    /// `2595 log10(1 + f / 700)`.
+    Htk,
+}
+
+/// What [`FrontEnd::compress`](crate::FrontEnd::compress) does to mel magnitudes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Compression {
+    /// `20 log10(max(x, min_magnitude))`.
+    Decibels {
+        min_magnitude: f64,
+        /// If given, no value stays more than this many dB below the window's maximum.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        range: Option<f64>,
+    },
+    /// Magnitudes stay linear. Without the braces serde would accept unknown keys here.
+    None {},
+}
+
+/// A setting outside its limits.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("features.{key} is {value}, but must be {limits}")]
+pub struct ConfigError {
+    pub key: &'static str,
+    pub value: String,
+    pub limits: String,
+}
+
+impl FeatureConfig {
+    /// Checks every setting against its limits.
+    pub fn validate(&self) -> Result<(), ConfigError> {
+        within("sample_rate", self.sample_rate, SAMPLE_RATES)?;
+        within("fft_size", self.fft_size, 16..=65_536)?;
+        within("hop", self.hop, 1..=self.fft_size)?;
+        within("bands", self.bands, 1..=1024)?;
+        let nyquist = f64::from(self.sample_rate) / 2.0;
+        within("max_frequency", self.max_frequency, 1.0..=nyquist)?;
+        within(
+            "min_frequency",
+            self.min_frequency,
+            0.0..=self.max_frequency - 1.0,
+        )?;
+        if let Compression::Decibels {
+            min_magnitude,
+            range,
+        } = self.compression
+        {
+            within("compression.min_magnitude", min_magnitude, 1e-15..=1.0)?;
+            if let Some(range) = range {
+                within("compression.range", range, 1.0..=300.0)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn within<T: PartialOrd + Display>(
+    key: &'static str,
+    value: T,
+    limits: RangeInclusive<T>,
+) -> Result<(), ConfigError> {
+    if limits.contains(&value) {
+        return Ok(());
+    }
+    Err(ConfigError {
+        key,
+        value: value.to_string(),
+        limits: format!("from {} to {}", limits.start(), limits.end()),
+    })
+}

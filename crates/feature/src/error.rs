@@ -1,0 +1,49 @@
+//! Why a recording could not be read.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::SAMPLE_RATES;
+
+/// A recording or folder that could not be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.as_deref().unwrap_or(Path::new("audio in memory")).display())]
+pub struct AudioError {
+    /// `None` for samples in memory.
+    pub path: Option<PathBuf>,
+    pub cause: Cause,
+}
+
+impl AudioError {
+    pub(crate) fn new(path: Option<&Path>, cause: impl Into<Cause>) -> Self {
+        Self {
+            path: path.map(Path::to_owned),
+            cause: cause.into(),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Cause {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("the file is empty")]
+    EmptyFile,
+    #[error("the file ends inside its header")]
+    CutHeader,
+    #[error("the file is damaged: {0}")]
+    Damaged(&'static str),
+    #[error("unsupported format or codec; sedge reads WAV, FLAC, Ogg Vorbis, MP3 and AIFF")]
+    Unsupported,
+    #[error("there are no audio samples")]
+    NoSamples,
+    #[error(
+        "the sample rate is {0} Hz, but must be from {min} to {max}",
+        min = SAMPLE_RATES.start(),
+        max = SAMPLE_RATES.end()
+    )]
+    SampleRate(u32),
+    #[error("the sample at {seconds:.3} s is {value:e}, which is not finite or far too large")]
+    BadSample { seconds: f64, value: f32 },
+}
