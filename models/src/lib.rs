@@ -1,0 +1,13 @@
+//! The recipes of sedge: features, network, losses, schedule and decoding.
+//!
+//! ```
+//! let recipe = sedge_recipes::Recipe::load("dcase2019", &["training.batch=8"])?;
+//! assert_eq!(recipe.training.batch, 8);
+//! # Ok::<(), sedge_recipes::RecipeError>(())
+//! ```
+
+mod load;
+mod recipe;
+
+pub use load::{BUILT_IN, RecipeError};
+pub use recipe::{Decoding, Derived, FrameLoss, Loss, Network, OffsetRounding, Recipe, Training};

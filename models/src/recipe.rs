@@ -1,0 +1,239 @@
+//! The settings of a recipe, and their limits. `docs/recipes.md` describes them for users.
+
+use std::{fmt::Display, ops::RangeInclusive};
+
+use sedge_feature::FeatureConfig;
+use sedge_labels::{FrameGrid, Rounding};
+use serde::{Deserialize, Serialize};
+
+/// Everything that decides how a detector is built and trained.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recipe {
+    pub features: FeatureConfig,
+    pub network: Network,
+    pub loss: Loss,
+    pub training: Training,
+    pub decoding: Decoding,
+}
+
+/// The shape of the CRNN.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Network {
+    /// Feature frames that the network sees at once.
+    pub window_frames: usize,
+    /// What fills a short clip, after compression and before standardising.
+    pub padding_value: f64,
+    /// Per block.
+    pub channels: Vec<usize>,
+    /// Per block: frames and bands in a pooling window.
+    pub pools: Vec<[usize; 2]>,
+    pub norm_epsilon: f64,
+    /// The weight of the newest batch in the running statistics.
+    pub norm_momentum: f64,
+    pub gru_layers: usize,
+    /// Per direction.
+    pub gru_units: usize,
+    pub dropout: f64,
+}
+
+/// What training minimises.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Loss {
+    pub frame: FrameLoss,
+    /// The weight of the frame loss. At 0, here and below, those labels choose no checkpoint either.
+    pub strong: f64,
+    /// The weight of the clip BCE.
+    pub weak: f64,
+    /// The weight of CTL.
+    pub sequential: f64,
+    /// The most boundaries that CTL lets one position emit.
+    pub concurrency: usize,
+    /// The labels that a clip gets from its strong labels where no table gives them.
+    pub derive: Vec<Derived>,
+    pub offset_rounding: OffsetRounding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FrameLoss {
+    Bce,
+    Mse,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Derived {
+    Weak,
+    Sequential,
+}
+
+/// Whether the frame in which an event ends is a positive target (`Ceil`) or not (`Floor`).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OffsetRounding {
+    Floor,
+    Ceil,
+}
+
+impl From<OffsetRounding> for Rounding {
+    fn from(rounding: OffsetRounding) -> Self {
+        match rounding {
+            OffsetRounding::Floor => Self::Floor,
+            OffsetRounding::Ceil => Self::Ceil,
+        }
+    }
+}
+
+/// The schedule and the optimiser, which is Adam with PyTorch's constants.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Training {
+    pub epochs: usize,
+    /// The shortest schedule, for data sets whose epochs are only a few steps.
+    pub min_steps: usize,
+    pub batch: usize,
+    pub learning_rate: f64,
+    /// A longer gradient is scaled down to this length.
+    pub max_gradient_norm: f64,
+    /// The share of recordings held out to choose the best checkpoint.
+    pub validation_share: f64,
+}
+
+/// How frame scores become events.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Decoding {
+    /// A frame is active from this score up.
+    pub threshold: f64,
+    /// The length of the median filter, in output frames.
+    pub median_frames: usize,
+}
+
+impl Recipe {
+    /// Names the first setting that is outside its limits.
+    pub fn validate(&self) -> Result<(), String> {
+        self.network.validate(&self.features)?;
+        self.decoding.validate()?;
+        let Self { loss, training, .. } = self;
+        within("loss.strong", loss.strong, 0.0..=1e6)?;
+        within("loss.weak", loss.weak, 0.0..=1e6)?;
+        within("loss.sequential", loss.sequential, 0.0..=1e6)?;
+        within("loss.concurrency", loss.concurrency, 1..=1_000_000)?;
+        within("training.epochs", training.epochs, 1..=1_000_000)?;
+        within("training.min_steps", training.min_steps, 0..=1_000_000_000)?;
+        within("training.batch", training.batch, 1..=4096)?;
+        within(
+            "training.learning_rate",
+            training.learning_rate,
+            0.0..=f64::INFINITY,
+        )?;
+        within(
+            "training.max_gradient_norm",
+            training.max_gradient_norm,
+            1e-6..=f64::INFINITY,
+        )?;
+        within(
+            "training.validation_share",
+            training.validation_share,
+            0.0..=0.9,
+        )
+    }
+}
+
+impl Network {
+    /// Names the first setting, of the network or of its features, that is outside its limits.
+    pub fn validate(&self, features: &FeatureConfig) -> Result<(), String> {
+        features.validate().map_err(|cause| cause.to_string())?;
+        within(
+            "the length of network.channels",
+            self.channels.len(),
+            1..=12,
+        )?;
+        if self.pools.len() != self.channels.len() {
+            return Err("network.pools must have as many entries as network.channels".into());
+        }
+        let mut bands = features.bands;
+        for (&channels, &[window_frames, window_bands]) in self.channels.iter().zip(&self.pools) {
+            within("an entry of network.channels", channels, 1..=512)?;
+            within(
+                "the frames of an entry of network.pools",
+                window_frames,
+                1..=8,
+            )?;
+            within(
+                "the bands of an entry of network.pools",
+                window_bands,
+                1..=16,
+            )?;
+            bands /= window_bands;
+        }
+        if bands == 0 {
+            return Err(format!(
+                "network.pools leave none of the {} bands",
+                features.bands
+            ));
+        }
+        let outputs = bands * self.channels[self.channels.len() - 1];
+        within(
+            "channels times bands after the last block",
+            outputs,
+            1..=16_384,
+        )?;
+        within("network.window_frames", self.window_frames, 1..=100_000)?;
+        if !self.window_frames.is_multiple_of(self.time_pool()) {
+            let pool = self.time_pool();
+            return Err(format!(
+                "network.window_frames must be a multiple of {pool}, the pooling in time"
+            ));
+        }
+        within("network.padding_value", self.padding_value, -1e6..=1e6)?;
+        within("network.norm_epsilon", self.norm_epsilon, 1e-12..=1.0)?;
+        within("network.norm_momentum", self.norm_momentum, 1e-6..=1.0)?;
+        within("network.gru_layers", self.gru_layers, 1..=8)?;
+        within("network.gru_units", self.gru_units, 1..=512)?;
+        within("network.dropout", self.dropout, 0.0..=0.95)
+    }
+
+    /// Feature frames per output frame.
+    pub fn time_pool(&self) -> usize {
+        self.pools.iter().map(|[frames, _]| frames).product()
+    }
+
+    /// The output frames in time.
+    pub fn output_grid(&self, features: &FeatureConfig) -> FrameGrid {
+        FrameGrid {
+            samples_per_frame: features.hop * self.time_pool(),
+            sample_rate: features.sample_rate,
+        }
+    }
+}
+
+impl Decoding {
+    /// Names the first setting that is outside its limits.
+    pub fn validate(&self) -> Result<(), String> {
+        within("decoding.threshold", self.threshold, 0.0..=1.0)?;
+        within("decoding.median_frames", self.median_frames, 1..=1001)?;
+        if self.median_frames.is_multiple_of(2) {
+            return Err("decoding.median_frames must be odd".into());
+        }
+        Ok(())
+    }
+}
+
+fn within<T: PartialOrd + Display>(
+    key: &str,
+    value: T,
+    limits: RangeInclusive<T>,
+) -> Result<(), String> {
+    if limits.contains(&value) {
+        return Ok(());
+    }
+    Err(format!(
+        "{key} is {value}, but must be from {} to {}",
+        limits.start(),
+        limits.end()
+    ))
+}
