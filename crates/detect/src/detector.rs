@@ -1,0 +1,124 @@
+//! Detection in one recording.
+
+use std::path::Path;
+
+use sedge_compute::{Processor, download};
+use sedge_feature::{FrontEnd, MelStream, Summary};
+use sedge_labels::Event;
+use sedge_model::{Mode, Model};
+
+use crate::{
+    Decoder, Error, Frame,
+    windows::{WindowBatch, Windows},
+};
+
+const GPU_WINDOWS: usize = 32;
+const CPU_WINDOWS_PER_THREAD: usize = 3;
+
+/// A model that is ready to run. Threads can share one.
+pub struct Detector {
+    model: Model,
+    front_end: FrontEnd,
+    windows_per_batch: usize,
+}
+
+/// What was found in one recording.
+#[derive(Clone, Debug)]
+pub struct Detection {
+    /// In order of onset.
+    pub events: Vec<Event>,
+    /// The duration, and what had to be salvaged.
+    pub audio: Summary,
+}
+
+impl Detector {
+    /// Moves `model` to `processor`.
+    pub fn new(mut model: Model, processor: &Processor) -> Result<Self, Error> {
+        let windows_per_batch = match processor.adapter() {
+            Some(adapter) => {
+                let one = model
+                    .network
+                    .largest_tensor(1, model.description.network.window_frames);
+                GPU_WINDOWS.min((adapter.buffer_limit / one) as usize)
+            }
+            None => CPU_WINDOWS_PER_THREAD * rayon::current_num_threads(),
+        };
+        if windows_per_batch == 0 {
+            return Err(Error::TooLarge);
+        }
+        model.network = model.network.on(processor.device());
+        let front_end = FrontEnd::new(&model.description.features)?;
+        Ok(Self {
+            model,
+            front_end,
+            windows_per_batch,
+        })
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// Finds the events in an audio file.
+    pub fn detect_file(&self, path: impl AsRef<Path>) -> Result<Detection, Error> {
+        self.score_file(path, |_| Ok(()))
+    }
+
+    /// Finds the events in mono samples at any rate.
+    pub fn detect_samples(&self, samples: &[f32], sample_rate: u32) -> Result<Detection, Error> {
+        self.run(self.front_end.open_samples(samples, sample_rate)?, |_| {
+            Ok(())
+        })
+    }
+
+    /// As [`detect_file`](Self::detect_file), and hands each frame's scores to `on_frame`.
+    pub fn score_file(
+        &self,
+        path: impl AsRef<Path>,
+        on_frame: impl FnMut(Frame) -> Result<(), Error>,
+    ) -> Result<Detection, Error> {
+        self.run(self.front_end.open(path.as_ref())?, on_frame)
+    }
+
+    fn run(
+        &self,
+        stream: MelStream,
+        mut on_frame: impl FnMut(Frame) -> Result<(), Error>,
+    ) -> Result<Detection, Error> {
+        let mut windows = Windows::new(stream, &self.front_end, &self.model);
+        let mut decoder = Decoder::new(&self.model.description);
+        let mut batch = windows.next_batch(self.windows_per_batch)?;
+        while !batch.kept.is_empty() {
+            let (scores, next) = rayon::join(
+                || self.scores(batch),
+                || windows.next_batch(self.windows_per_batch),
+            );
+            if scores.iter().any(|score| score.is_nan()) {
+                return Err(Error::NotANumber);
+            }
+            decoder.push(&scores, &mut on_frame)?;
+            batch = next?;
+        }
+        let audio = windows.stream.summary().clone();
+        Ok(Detection {
+            events: decoder.finish(audio.seconds(), on_frame)?,
+            audio,
+        })
+    }
+
+    /// The kept frames of each window, joined.
+    fn scores(&self, WindowBatch { input, kept }: WindowBatch) -> Vec<f32> {
+        let output = self
+            .model
+            .network
+            .forward(input, kept.len(), Mode::Inference)
+            .frames;
+        let [_, frames, classes] = output.dims();
+        let scores = download(output);
+        let windows = scores.chunks_exact(frames * classes).zip(kept);
+        windows
+            .flat_map(|(window, kept)| &window[kept.start * classes..kept.end * classes])
+            .copied()
+            .collect()
+    }
+}

@@ -1,0 +1,78 @@
+//! A long recording as a row of overlapping windows, of which the middles are kept.
+
+use std::ops::Range;
+
+use sedge_feature::{AudioError, FrontEnd, MelStream};
+use sedge_model::Model;
+
+/// The share of a window at each end that only gives the GRU its context.
+const MARGIN_DIVISOR: usize = 12;
+
+/// Some windows as the network's input.
+#[derive(Default)]
+pub struct WindowBatch {
+    pub input: Vec<f32>,
+    /// Per window: the output frames that count. Together they follow on without a gap.
+    pub kept: Vec<Range<usize>>,
+}
+
+/// Positions are in output frames from the start of the recording.
+pub struct Windows<'a> {
+    pub stream: MelStream<'a>,
+    front_end: &'a FrontEnd,
+    model: &'a Model,
+    /// Linear mel frames, from the position `buffered_from`.
+    buffer: Vec<f32>,
+    buffered_from: usize,
+    /// Where the frames kept so far end, or `None` after the last window.
+    kept_until: Option<usize>,
+}
+
+impl<'a> Windows<'a> {
+    pub fn new(stream: MelStream<'a>, front_end: &'a FrontEnd, model: &'a Model) -> Self {
+        Self {
+            stream,
+            front_end,
+            model,
+            buffer: Vec::new(),
+            buffered_from: 0,
+            kept_until: Some(0),
+        }
+    }
+
+    /// Up to `count` windows; none at the end.
+    pub fn next_batch(&mut self, count: usize) -> Result<WindowBatch, AudioError> {
+        let mut batch = WindowBatch::default();
+        while let Some(kept_until) = self.kept_until.filter(|_| batch.kept.len() < count) {
+            self.add_window(kept_until, &mut batch)?;
+        }
+        Ok(batch)
+    }
+
+    fn add_window(&mut self, kept_until: usize, batch: &mut WindowBatch) -> Result<(), AudioError> {
+        let network = &self.model.description.network;
+        let frame_len = network.time_pool() * self.model.description.features.bands;
+        let len = network.window_frames / network.time_pool();
+        let margin = len / MARGIN_DIVISOR;
+
+        let regular_end = kept_until.saturating_sub(margin) + len;
+        let needed = (regular_end - self.buffered_from) * frame_len;
+        while self.buffer.len() <= needed && self.stream.read(&mut self.buffer)? {}
+        let is_last = self.buffer.len() <= needed;
+        // The last window ends with the recording, so that it is audio and not padding.
+        let end = regular_end.min(self.buffered_from + self.buffer.len().div_ceil(frame_len));
+        let start = end.saturating_sub(len);
+        self.buffer
+            .drain(..(start - self.buffered_from) * frame_len);
+        self.buffered_from = start;
+
+        let mut features = self.buffer[..self.buffer.len().min(len * frame_len)].to_vec();
+        self.front_end.compress(&mut features);
+        self.model
+            .append_input(&features, network.window_frames, &mut batch.input);
+        let kept_end = if is_last { end } else { end - margin };
+        batch.kept.push(kept_until - start..kept_end - start);
+        self.kept_until = (!is_last).then_some(kept_end);
+        Ok(())
+    }
+}

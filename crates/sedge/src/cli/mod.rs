@@ -1,0 +1,12 @@
+//! The commands. Each has its `Args` and a `run`; the work is done in the library crates.
+
+pub mod compare;
+pub mod console;
+pub mod convert;
+pub mod demo;
+pub mod detect;
+mod device;
+pub mod doctor;
+pub mod evaluate;
+mod scoring;
+pub mod train;

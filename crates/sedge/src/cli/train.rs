@@ -1,0 +1,144 @@
+//! `sedge train`
+
+use std::{
+    io::{self, Write},
+    num::NonZero,
+    path::PathBuf,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use anyhow::Result;
+use sedge::{
+    Processor, Recipe,
+    train::{Job, Outcome, Progress, Validation},
+};
+
+use super::{console::Meter, device::DeviceArg, scoring::print_json};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("labels").required(true).multiple(true))]
+pub struct Args {
+    /// Folders that hold the recordings, at any depth
+    #[arg(long, value_name = "DIR", required = true, num_args = 1..)]
+    audio: Vec<PathBuf>,
+    /// A table of events with their times
+    #[arg(long, value_name = "PATH", group = "labels")]
+    strong: Option<PathBuf>,
+    /// A table of the classes in each recording
+    #[arg(long, value_name = "PATH", group = "labels")]
+    weak: Option<PathBuf>,
+    /// A table of each recording's onsets and offsets in order
+    #[arg(long, value_name = "PATH", group = "labels")]
+    sequential: Option<PathBuf>,
+    /// dcase2019, dcase2019-sequential, or a recipe file
+    #[arg(long, value_name = "NAME|FILE", default_value = "dcase2019")]
+    recipe: String,
+    /// Change one setting of the recipe, as in training.batch=8
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Make the whole schedule this many optimiser steps long
+    #[arg(long, value_name = "N")]
+    steps: Option<NonZero<usize>>,
+    /// Decides the initial weights, the validation split, the batches and the dropout
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Continue the run in --out from its checkpoint
+    #[arg(long)]
+    resume: bool,
+    /// The run's folder, which gets model.safetensors, the log and the checkpoint
+    #[arg(long, value_name = "RUN")]
+    out: PathBuf,
+    #[command(flatten)]
+    device: DeviceArg,
+}
+
+pub fn run(args: Args, json: bool) -> Result<()> {
+    let job = Job {
+        recipe: Recipe::load(&args.recipe, &args.set)?,
+        audio: args.audio,
+        strong: args.strong,
+        weak: args.weak,
+        sequential: args.sequential,
+        steps: args.steps.map(NonZero::get),
+        seed: args.seed,
+        resume: args.resume,
+        out: args.out,
+    };
+    let processor = args
+        .device
+        .open_for(&job.recipe.network, job.recipe.features.bands, true)?;
+
+    static STOP: AtomicBool = AtomicBool::new(false);
+    // The first signal saves a checkpoint after the current step, and a second ends at once.
+    ctrlc::set_handler(|| {
+        if STOP.swap(true, Ordering::Relaxed) {
+            std::process::exit(1);
+        }
+    })?;
+    let outcome = train_with_progress(&job, &processor, &STOP)?;
+    if json {
+        return print_json(&outcome);
+    }
+    let Outcome {
+        model,
+        steps,
+        best_step,
+        validation,
+    } = outcome;
+    let figures = validation.map_or_else(|| "no validation".into(), describe);
+    Ok(writeln!(
+        io::stdout(),
+        "{}: step {best_step} of {steps}, {figures}",
+        model.display()
+    )?)
+}
+
+pub fn train_with_progress(job: &Job, processor: &Processor, stop: &AtomicBool) -> Result<Outcome> {
+    let meter = Meter::new();
+    let report = |progress| match progress {
+        Progress::Reading { recordings } => meter.start("recording", 0, recordings),
+        Progress::Read => meter.advance(),
+        Progress::Warning(warning) => meter.note(format_args!("warning: {warning}")),
+        Progress::Started { data, step, steps } => {
+            meter.note(format_args!(
+                "{} clips to train on and {} to validate on, {:.1} minutes in all; classes: {}",
+                data.training_clips,
+                data.validation_clips,
+                data.seconds / 60.0,
+                data.classes.join(", ")
+            ));
+            if step > 0 {
+                meter.note(format_args!("resuming after step {step}"));
+            }
+            meter.start("step", step, steps);
+        }
+        Progress::Stepped { loss, .. } => {
+            meter.set_message(format!("loss {loss:.4}, "));
+            meter.advance();
+        }
+        Progress::Validated {
+            step,
+            validation,
+            is_best: true,
+        } => {
+            meter.note(format_args!(
+                "step {step}: {}, the best so far",
+                describe(validation)
+            ));
+        }
+        Progress::Validated { .. } => {}
+    };
+    Ok(sedge::train::train(job, processor, stop, &report)?)
+}
+
+fn describe(validation: Validation) -> String {
+    let scores = [
+        ("event", validation.event_f),
+        ("tagging", validation.tagging_f),
+    ]
+    .into_iter();
+    let scores: String = scores
+        .filter_map(|(name, f)| Some(format!(", {name} F {:.3}", f?)))
+        .collect();
+    format!("validation loss {:.4}{scores}", validation.loss)
+}

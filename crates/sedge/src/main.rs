@@ -1,0 +1,64 @@
+//! The `sedge` command.
+
+mod cli;
+
+use std::{io, process::ExitCode};
+
+use clap::Parser;
+
+/// Sound event detection: train on labelled audio, detect events, score the result.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Generate audio, train on it, and score the detections in unseen clips
+    Demo(cli::demo::Args),
+    /// Train a detector on strong, weak and sequential labels
+    Train(cli::train::Args),
+    /// Find events in recordings
+    Detect(cli::detect::Args),
+    /// Score a system's events or frame scores against a reference
+    Evaluate(cli::evaluate::Args),
+    /// Rank several systems by each metric
+    Compare(cli::compare::Args),
+    /// Turn one kind of label table into another
+    Convert(cli::convert::Args),
+    /// List the devices, and check every kernel on one
+    Doctor(cli::doctor::Args),
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, json } = Arguments::parse();
+    let result = match command {
+        Command::Demo(args) => cli::demo::run(args, json),
+        Command::Train(args) => cli::train::run(args, json),
+        Command::Detect(args) => cli::detect::run(args, json),
+        Command::Evaluate(args) => cli::evaluate::run(args, json),
+        Command::Compare(args) => cli::compare::run(args, json),
+        Command::Convert(args) => cli::convert::run(args, json),
+        Command::Doctor(args) => cli::doctor::run(args, json),
+    };
+    let Err(error) = result else {
+        return ExitCode::SUCCESS;
+    };
+    if let Some(usage) = error.downcast_ref::<clap::Error>() {
+        usage.exit();
+    }
+    // The reader, such as `head`, has all that it wanted.
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    cli::console::note(format_args!("error: {error:#}"));
+    ExitCode::FAILURE
+}

@@ -1,0 +1,198 @@
+//! Every random choice of a run. Each depends only on the seed and on its own place in the run,
+//! so a resumed run makes the same choices without any saved generator.
+
+use std::collections::{BTreeMap, HashMap};
+
+use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::SliceRandom};
+use twox_hash::XxHash3_64;
+
+use crate::{Example, sources::Source};
+
+/// What a random choice is for.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Weights,
+    Split,
+    Order { stream: usize, pass: usize },
+    Dropout { step: usize },
+}
+
+impl Purpose {
+    pub fn seed(self, run_seed: u64) -> u64 {
+        let words = match self {
+            Self::Weights => [0, 0, 0],
+            Self::Split => [1, 0, 0],
+            Self::Order { stream, pass } => [2, stream, pass],
+            Self::Dropout { step } => [3, step, 0],
+        };
+        XxHash3_64::oneshot_with_seed(
+            run_seed,
+            words.map(|word| (word as u64).to_le_bytes()).as_flattened(),
+        )
+    }
+
+    fn shuffle(self, run_seed: u64, items: &mut [usize]) {
+        items.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(self.seed(run_seed)));
+    }
+}
+
+/// Marks `share` of the recordings of each kind of label for validation, but never the last one
+/// of a kind or of a class.
+pub fn hold_out(sources: &[Source], share: f64, seed: u64) -> Vec<bool> {
+    let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let mut remaining: HashMap<_, usize> = HashMap::new();
+    for (index, source) in sources.iter().enumerate() {
+        let kind = (
+            source.events.is_some(),
+            source.events.is_none() && source.sequence.is_some(),
+        );
+        kinds.entry(kind).or_default().push(index);
+        for class in source.classes() {
+            *remaining.entry(class).or_default() += 1;
+        }
+    }
+    let mut held_out = vec![false; sources.len()];
+    for mut members in kinds.into_values() {
+        Purpose::Split.shuffle(seed, &mut members);
+        let mut wanted = ((members.len() as f64 * share).round() as usize).min(members.len() - 1);
+        for index in members {
+            let classes = sources[index].classes();
+            if wanted > 0 && classes.iter().all(|class| remaining[class] > 1) {
+                for class in classes {
+                    remaining.entry(class).and_modify(|count| *count -= 1);
+                }
+                held_out[index] = true;
+                wanted -= 1;
+            }
+        }
+    }
+    held_out
+}
+
+/// Draws batches in which each kind of label has an equal share.
+pub struct Sampler {
+    streams: Vec<Stream>,
+    seed: u64,
+}
+
+struct Stream {
+    members: Vec<usize>,
+    per_batch: usize,
+    /// The latest pass over the members, and their order in it.
+    shuffled: Option<(usize, Vec<usize>)>,
+}
+
+impl Stream {
+    /// A pass drops the clips that do not fill a last batch.
+    fn steps_per_pass(&self) -> usize {
+        self.members.len() / self.per_batch
+    }
+}
+
+impl Sampler {
+    pub fn new(examples: &[Example], batch: usize, seed: u64) -> Self {
+        let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (index, example) in examples.iter().enumerate() {
+            kinds.entry(example.stream()).or_default().push(index);
+        }
+        let count = kinds.len();
+        let streams = kinds
+            .into_values()
+            .enumerate()
+            .map(|(stream, members)| Stream {
+                per_batch: (batch / count + usize::from(stream < batch % count))
+                    .clamp(1, members.len()),
+                members,
+                shuffled: None,
+            });
+        Self {
+            streams: streams.collect(),
+            seed,
+        }
+    }
+
+    pub fn batch_len(&self) -> usize {
+        self.streams.iter().map(|stream| stream.per_batch).sum()
+    }
+
+    /// One pass over the stream that runs out first.
+    pub fn steps_per_epoch(&self) -> usize {
+        self.streams
+            .iter()
+            .map(Stream::steps_per_pass)
+            .min()
+            .unwrap_or(1)
+    }
+
+    /// The examples of a step, counted from 0.
+    pub fn batch(&mut self, step: usize) -> Vec<usize> {
+        let mut batch = Vec::new();
+        for (index, stream) in self.streams.iter_mut().enumerate() {
+            let (pass, place) = (
+                step / stream.steps_per_pass(),
+                step % stream.steps_per_pass(),
+            );
+            stream
+                .shuffled
+                .take_if(|(shuffled_for, _)| *shuffled_for != pass);
+            let (_, order) = stream.shuffled.get_or_insert_with(|| {
+                let mut order = stream.members.clone();
+                Purpose::Order {
+                    stream: index,
+                    pass,
+                }
+                .shuffle(self.seed, &mut order);
+                (pass, order)
+            });
+            batch.extend(&order[place * stream.per_batch..][..stream.per_batch]);
+        }
+        batch
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn batches_mix_kinds_evenly_and_a_pass_repeats_no_clip() {
+        let strong = Example {
+            activity: Some(vec![]),
+            ..Example::default()
+        };
+        let weak = Example {
+            tags: Some(vec![]),
+            ..Example::default()
+        };
+        let examples = [vec![strong; 13], vec![weak; 7]].concat();
+        let mut sampler = Sampler::new(&examples, 6, 1);
+        assert_eq!(sampler.steps_per_epoch(), 2);
+        let batches: Vec<_> = (0..8).map(|step| sampler.batch(step)).collect();
+        let strong_of = |batches: &[Vec<usize>]| -> Vec<_> {
+            batches
+                .concat()
+                .into_iter()
+                .filter(|&index| index < 13)
+                .collect()
+        };
+        assert_eq!(BTreeSet::from_iter(strong_of(&batches[..4])).len(), 12);
+        assert_ne!(strong_of(&batches[..4]), strong_of(&batches[4..]));
+        assert_eq!(Sampler::new(&examples, 6, 1).batch(5), batches[5]);
+    }
+
+    #[test]
+    fn the_only_recording_of_a_class_always_trains() {
+        let tagged = |class: &str| Source {
+            tags: Some(vec![class.into()]),
+            ..Source::default()
+        };
+        let sources = [vec![tagged("rare")], vec![tagged("common"); 9]].concat();
+        for seed in 0..20 {
+            let held_out = hold_out(&sources, 0.5, seed);
+            assert!(!held_out[0]);
+            assert_eq!(held_out.iter().filter(|&&held| held).count(), 5);
+        }
+    }
+}

@@ -1,0 +1,291 @@
+//! A whole run: steps, validation, checkpoints and interruption.
+
+use std::{
+    path::PathBuf,
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
+};
+
+use sedge_compute::{Flat, Processor, download, release_scratch};
+use sedge_model::{Crnn, Description, Model};
+use serde::Serialize;
+
+use crate::{
+    Error, Job, Learner, Progress, Validation,
+    data::Data,
+    objective::weights,
+    run_folder::{LogRow, RunFolder, State},
+    sampler::{Purpose, Sampler},
+};
+
+/// Validation follows each epoch, unless epochs are shorter than this.
+const LEAST_STEPS_BETWEEN_VALIDATIONS: usize = 10;
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(5);
+/// Reading a loss makes a GPU finish its queue, so losses are read several steps at a time.
+const REPORT_INTERVAL: Duration = Duration::from_millis(200);
+const MOST_UNREPORTED_STEPS: usize = 16;
+
+/// A finished run.
+#[derive(Clone, Debug, Serialize)]
+pub struct Outcome {
+    /// The best model's file.
+    pub model: PathBuf,
+    pub steps: usize,
+    pub best_step: usize,
+    /// The best model's figures. With no clips to validate on, the last model is kept.
+    pub validation: Option<Validation>,
+}
+
+/// Trains until the schedule ends or `stop` is set. `report` is called from any thread.
+pub fn train(
+    job: &Job,
+    processor: &Processor,
+    stop: &AtomicBool,
+    report: &(dyn Fn(Progress) + Sync),
+) -> Result<Outcome, Error> {
+    job.recipe.validate().map_err(Error::Job)?;
+    let mut folder = RunFolder::open(job)?;
+    let data = Data::load(job, stop, report)?;
+    let sampler = Sampler::new(&data.training, job.recipe.training.batch, job.seed);
+    let (data_fingerprint, training) = (data.fingerprint(), &job.recipe.training);
+    let resumed = folder.resume(job, data_fingerprint, processor.device())?;
+    let is_new = resumed.is_none();
+    let (learner, mut state) = resumed.unwrap_or_else(|| {
+        let steps = (training.epochs * sampler.steps_per_epoch()).max(training.min_steps);
+        let state = State {
+            seed: job.seed,
+            data_fingerprint,
+            steps,
+            best: None,
+        };
+        (
+            Learner::new(initial_model(job, &data, processor), &job.recipe, job.seed),
+            state,
+        )
+    });
+    state.steps = job.steps.unwrap_or(state.steps);
+    if state.steps < learner.steps_done().max(1) {
+        let least = learner.steps_done().max(1);
+        return Err(Error::Job(format!(
+            "the schedule of this run needs at least {least} steps"
+        )));
+    }
+    check_buffers(&learner.model, &data, sampler.batch_len(), processor)?;
+    if is_new {
+        folder.begin(&job.recipe, &learner, &state)?;
+    }
+    report(Progress::Started {
+        data: data.summary(),
+        step: learner.steps_done(),
+        steps: state.steps,
+    });
+    let outcome = Run {
+        job,
+        data,
+        sampler,
+        folder,
+        learner,
+        state,
+        unreported: Vec::new(),
+        report,
+    }
+    .finish(stop);
+    release_scratch();
+    outcome
+}
+
+fn initial_model(job: &Job, data: &Data, processor: &Processor) -> Model {
+    let (features, mut network) = (job.recipe.features.clone(), job.recipe.network.clone());
+    // Detection pads to the window, so it must be no longer than what training has seen.
+    let longest = data
+        .training
+        .iter()
+        .map(|example| example.frames)
+        .max()
+        .unwrap_or(1);
+    network.window_frames = network.window_frames.min(longest * network.time_pool());
+    let (classes, seed) = (data.classes.clone(), Purpose::Weights.seed(job.seed));
+    Model {
+        standardiser: data.standardiser(
+            features.bands,
+            network.window_frames,
+            network.padding_value,
+        ),
+        network: Crnn::random(
+            &network,
+            features.bands,
+            classes.len(),
+            seed,
+            processor.device(),
+        ),
+        description: Description {
+            decoding: vec![job.recipe.decoding.clone(); classes.len()],
+            features,
+            network,
+            classes,
+        },
+    }
+}
+
+fn check_buffers(
+    model: &Model,
+    data: &Data,
+    batch_len: usize,
+    processor: &Processor,
+) -> Result<(), Error> {
+    let Some(adapter) = processor.adapter() else {
+        return Ok(());
+    };
+    let longest = data
+        .training
+        .iter()
+        .chain(&data.validation)
+        .map(|example| example.frames)
+        .max();
+    let per_clip = model.network.largest_tensor(
+        1,
+        longest.unwrap_or(1) * model.description.network.time_pool(),
+    );
+    let fitting = adapter.buffer_limit / per_clip;
+    if fitting < batch_len as u64 {
+        let limit = adapter.buffer_limit >> 20;
+        return Err(Error::Job(format!(
+            "the GPU's buffers of {limit} MiB hold a batch of {fitting} such clips, not {batch_len}; lower training.batch or use the CPU"
+        )));
+    }
+    Ok(())
+}
+
+struct Run<'a> {
+    job: &'a Job,
+    data: Data,
+    sampler: Sampler,
+    folder: RunFolder,
+    learner: Learner,
+    state: State,
+    /// The latest steps' losses, and their numbers of infeasible sequences.
+    unreported: Vec<([Option<Flat>; 3], usize)>,
+    report: &'a (dyn Fn(Progress) + Sync),
+}
+
+impl Run<'_> {
+    fn finish(mut self, stop: &AtomicBool) -> Result<Outcome, Error> {
+        let validation_interval = self
+            .sampler
+            .steps_per_epoch()
+            .max(LEAST_STEPS_BETWEEN_VALIDATIONS);
+        let (mut reported_at, mut saved_at) = (Instant::now(), Instant::now());
+        while self.learner.steps_done() < self.state.steps {
+            self.step();
+            let step = self.learner.steps_done();
+            let is_last = step == self.state.steps;
+            let stops = stop.load(Ordering::Relaxed) && !is_last;
+            let validates = is_last || step.is_multiple_of(validation_interval);
+            let saves = is_last || stops || saved_at.elapsed() >= CHECKPOINT_INTERVAL;
+            let is_due = reported_at.elapsed() >= REPORT_INTERVAL
+                || self.unreported.len() >= MOST_UNREPORTED_STEPS;
+            if validates || saves || is_due {
+                self.catch_up(validates)?;
+                reported_at = Instant::now();
+            }
+            if saves {
+                self.folder
+                    .save_checkpoint(&self.job.recipe, &self.learner, &self.state)?;
+                saved_at = Instant::now();
+            }
+            if stops {
+                return Err(Error::Interrupted(step));
+            }
+        }
+        // Only a resumed run whose schedule was cut to its checkpoint can be without a model.
+        if self.state.best.is_none() {
+            self.validate()?;
+        }
+        let (best_step, validation) = self.state.best.unwrap_or_default();
+        Ok(Outcome {
+            model: self.folder.model_path(),
+            steps: self.state.steps,
+            best_step,
+            validation,
+        })
+    }
+
+    fn step(&mut self) {
+        let indices = self.sampler.batch(self.learner.steps_done());
+        let batch: Vec<_> = indices
+            .into_iter()
+            .map(|index| &self.data.training[index])
+            .collect();
+        let sequences = batch.iter().filter_map(|example| example.sequence());
+        let infeasible = sequences
+            .filter(|sequence| !sequence.is_feasible(self.job.recipe.loss.concurrency))
+            .count();
+        self.unreported
+            .push((self.learner.step(&batch), infeasible));
+    }
+
+    /// Reads, logs and reports the losses up to the latest step, and validates that if asked.
+    fn catch_up(&mut self, validates: bool) -> Result<(), Error> {
+        let latest = self.learner.steps_done();
+        let first = latest + 1 - self.unreported.len();
+        for (step, (terms, infeasible)) in (first..).zip(std::mem::take(&mut self.unreported)) {
+            let terms = terms.map(|term| term.map(|term| download(term)[0]));
+            let weighted = terms.iter().zip(weights(&self.job.recipe.loss));
+            let loss: f32 = weighted
+                .map(|(term, weight)| term.unwrap_or(0.0) * weight as f32)
+                .sum();
+            if !loss.is_finite() {
+                return Err(Error::Diverged(step));
+            }
+            (self.report)(Progress::Stepped { step, loss });
+            let validation = if validates && step == latest {
+                self.validate()?
+            } else {
+                None
+            };
+            self.folder.log(&LogRow {
+                step,
+                loss,
+                terms,
+                infeasible,
+                validation,
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Saves the model if it is the best so far, or if there is nothing to judge it by.
+    fn validate(&mut self) -> Result<Option<Validation>, Error> {
+        let step = self.learner.steps_done();
+        let measure = || {
+            Validation::measure(
+                &self.learner.model,
+                &self.job.recipe,
+                &self.data.validation,
+                self.sampler.batch_len(),
+            )
+        };
+        let validation = (!self.data.validation.is_empty())
+            .then(measure)
+            .transpose()?;
+        if validation.is_some_and(|figures| !figures.loss.is_finite()) {
+            return Err(Error::Diverged(step));
+        }
+        let best = self.state.best.and_then(|(_, figures)| figures);
+        let is_best = validation
+            .zip(best)
+            .is_none_or(|(new, best)| new.beats(&best));
+        if is_best {
+            self.folder.save_model(&self.learner)?;
+            self.state.best = Some((step, validation));
+        }
+        if let Some(validation) = validation {
+            (self.report)(Progress::Validated {
+                step,
+                validation,
+                is_best,
+            });
+        }
+        Ok(validation)
+    }
+}

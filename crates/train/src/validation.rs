@@ -1,0 +1,150 @@
+//! Scoring a model on the held-out clips.
+
+use std::convert::Infallible;
+
+use sedge_compute::download;
+use sedge_detect::{Decoder, Frame};
+use sedge_eval::{Collars, Decisions, Setup};
+use sedge_labels::{Event, StrongTable};
+use sedge_model::{Description, Mode, Model};
+use sedge_recipes::Recipe;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Error, Example,
+    objective::{Pass, weights},
+};
+
+/// A model's figures on the held-out clips.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Validation {
+    pub loss: f64,
+    /// Macro, on the clips with strong labels.
+    pub event_f: Option<f64>,
+    /// Macro, on the clips with weak labels and no strong ones.
+    pub tagging_f: Option<f64>,
+}
+
+impl Validation {
+    /// By the sum of the F scores that the labels give, and then by loss.
+    pub(crate) fn beats(&self, other: &Self) -> bool {
+        let rank = |of: &Self| {
+            (
+                of.event_f.unwrap_or(0.0) + of.tagging_f.unwrap_or(0.0),
+                -of.loss,
+            )
+        };
+        rank(self) > rank(other)
+    }
+
+    pub(crate) fn measure(
+        model: &Model,
+        recipe: &Recipe,
+        examples: &[Example],
+        batch_len: usize,
+    ) -> Result<Self, Error> {
+        let description = &model.description;
+        let window = description.network.window_frames / description.network.time_pool();
+        let classes = description.classes.len();
+        let mut sums = [(0.0, 0); 3];
+        let (mut timed, mut tagged) = (Comparison::default(), Comparison::default());
+        for batch in examples.chunks(batch_len) {
+            let batch: Vec<_> = batch.iter().collect();
+            let pass = Pass::run(
+                model,
+                &model.network,
+                &recipe.loss,
+                &batch,
+                window,
+                Mode::Inference,
+            );
+            for ((sum, count), term) in sums.iter_mut().zip(pass.terms) {
+                if let Some(term) = term {
+                    *sum += f64::from(download(term.mean)[0]) * term.count as f64;
+                    *count += term.count;
+                }
+            }
+            let frame_scores = download(pass.output.frames);
+            let clip_scores = pass.clip_scores.map(download).unwrap_or_default();
+            for (clip, (example, scores)) in batch
+                .iter()
+                .zip(frame_scores.chunks(frame_scores.len() / batch.len()))
+                .enumerate()
+            {
+                if let Some(events) = &example.events {
+                    timed.add(
+                        events.clone(),
+                        decode(
+                            description,
+                            &scores[..example.frames * classes],
+                            example.seconds,
+                        ),
+                    );
+                } else if let Some(tags) = &example.tags {
+                    let detected = &clip_scores[clip * classes..][..classes];
+                    tagged.add(
+                        tags_as_events(description, tags),
+                        tags_as_events(description, detected),
+                    );
+                }
+            }
+        }
+        let means = sums.iter().map(|&(sum, count)| sum / count.max(1) as f64);
+        Ok(Self {
+            loss: means
+                .zip(weights(&recipe.loss))
+                .map(|(mean, weight)| mean * weight)
+                .sum(),
+            event_f: timed.macro_f(|decisions| decisions.event(&Collars::default()))?,
+            tagging_f: tagged.macro_f(|decisions| decisions.tagging())?,
+        })
+    }
+}
+
+fn decode(description: &Description, scores: &[f32], seconds: f64) -> Vec<Event> {
+    let ignore = |_: Frame| Ok::<(), Infallible>(());
+    let mut decoder = Decoder::new(description);
+    let Ok(()) = decoder.push(scores, ignore);
+    let Ok(events) = decoder.finish(seconds, ignore);
+    events
+}
+
+fn tags_as_events(description: &Description, scores: &[f32]) -> Vec<Event> {
+    let present = description
+        .classes
+        .iter()
+        .zip(scores)
+        .filter(|&(_, &score)| score >= 0.5);
+    present
+        .map(|(class, _)| Event::new(0.0, 1.0, class))
+        .collect()
+}
+
+#[derive(Default)]
+struct Comparison {
+    reference: StrongTable,
+    detections: StrongTable,
+}
+
+impl Comparison {
+    fn add(&mut self, reference: Vec<Event>, detections: Vec<Event>) {
+        let name = self.reference.len().to_string();
+        self.reference.insert(&name, reference);
+        self.detections.insert(&name, detections);
+    }
+
+    fn macro_f(
+        &self,
+        metric: impl Fn(&Decisions) -> sedge_eval::Result<sedge_eval::Summary>,
+    ) -> Result<Option<f64>, Error> {
+        if self.reference.is_empty() {
+            return Ok(None);
+        }
+        Ok(metric(&Decisions::new(
+            &self.reference,
+            &self.detections,
+            &Setup::default(),
+        ))?
+        .macro_f())
+    }
+}
