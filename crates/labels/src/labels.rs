@@ -10,8 +10,8 @@ use crate::timed::Layout;
 use crate::weak::{self, WeakTable};
 
 const TABLE_EXTENSIONS: &[&str] = &["tsv", "csv", "txt", "ann"];
-const EXPECTED: &str = "a header with the columns filename, onset, offset and event_label (or \
-                        filename and event_labels, or filename and event_sequence)";
+const EXPECTED: &str =
+    "a header such as filename, onset, offset, event_label, or a row of such values";
 
 /// A label table of whichever kind its columns show.
 #[derive(Debug, Clone, PartialEq)]

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::cell::text_cell;
 use crate::error::{Error, Result};
 use crate::folder::files_under;
-use crate::sheet::{Header, Sheet};
+use crate::sheet::{Header, Rows, Sheet};
 use crate::table::Table;
 
 /// Frames may miss each other by this many seconds, as when a program adds up floats.
@@ -142,6 +142,7 @@ impl ScoreSet {
         let files = files_under(folder, &["tsv"])?;
         let first = Sheet::open(&files[0])?;
         let classes: Vec<_> = Columns::of(&first)?
+            .0
             .classes()
             .map(|(_, name)| name.clone())
             .collect();
@@ -173,9 +174,9 @@ struct Columns {
 }
 
 impl Columns {
-    fn of(sheet: &Sheet) -> Result<Self> {
-        let (header, [onset, offset]) = sheet
-            .columns([&["onset"], &["offset"]])?
+    fn of(sheet: &Sheet) -> Result<(Self, Rows<'_>)> {
+        let (header, [onset, offset], rows) = sheet
+            .columns_and_rows([&["onset"], &["offset"]])?
             .ok_or_else(|| sheet.no_header("a header of onset, offset and the class names"))?;
         let columns = Self {
             header,
@@ -187,7 +188,7 @@ impl Columns {
         let cause = match names.windows(2).find(|pair| pair[0] == pair[1]) {
             Some(pair) => format!("two columns are named {:?}", pair[0]),
             None if names.is_empty() => "the header names no class".into(),
-            None => return Ok(columns),
+            None => return Ok((columns, rows)),
         };
         Err(Error::line(&sheet.path, columns.header.line, cause))
     }
@@ -202,7 +203,7 @@ impl Columns {
 
 fn read_file(path: &Path, classes: &[String], first_file: &Path) -> Result<FrameScores> {
     let sheet = Sheet::open(path)?;
-    let columns = Columns::of(&sheet)?;
+    let (columns, mut frames) = Columns::of(&sheet)?;
     let place_of: std::collections::HashMap<_, _> = columns
         .classes()
         .map(|(index, name)| (name, index))
@@ -216,7 +217,7 @@ fn read_file(path: &Path, classes: &[String], first_file: &Path) -> Result<Frame
         return Err(Error::line(path, columns.header.line, cause));
     };
     let (mut edges, mut rows) = (Vec::new(), Vec::new());
-    sheet.for_each_row(&columns.header, |row| {
+    frames.visit_under(&columns.header, |row| {
         let (onset, offset) = (
             row.seconds(columns.onset, "onset")?,
             row.seconds(columns.offset, "offset")?,

@@ -1,6 +1,6 @@
 //! The one reader under every table: text, delimiter, header, rows and numbers.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
 
 use csv::StringRecord;
@@ -35,6 +35,7 @@ const PREAMBLE_ROWS: usize = 20;
 pub(crate) struct Sheet {
     pub path: PathBuf,
     text: String,
+    names_audio_files: OnceCell<bool>,
 }
 
 /// A header row, or the stand-in for one in a list without any.
@@ -86,7 +87,15 @@ impl Sheet {
         Ok(Self {
             path: path.into(),
             text: text.into_owned(),
+            names_audio_files: OnceCell::new(),
         })
+    }
+
+    fn names_audio_files(&self) -> bool {
+        let mut words = self.text.split(['\t', ';', ',', ' ', '"', '\r', '\n']);
+        *self
+            .names_audio_files
+            .get_or_init(|| words.any(has_audio_extension))
     }
 
     pub fn is_blank(&self) -> bool {
@@ -98,6 +107,16 @@ impl Sheet {
         &self,
         required: [Column; N],
     ) -> Result<Option<(Header, [usize; N])>> {
+        Ok(self
+            .columns_and_rows(required)?
+            .map(|(header, places, _)| (header, places)))
+    }
+
+    /// Also gives the rows that follow. Starting a reader again costs as much as reading a clip's scores.
+    pub fn columns_and_rows<const N: usize>(
+        &self,
+        required: [Column; N],
+    ) -> Result<Option<(Header, [usize; N], Rows<'_>)>> {
         for delimiter in DELIMITERS {
             let mut rows = self.rows(delimiter);
             for _ in 0..=PREAMBLE_ROWS {
@@ -116,7 +135,7 @@ impl Sheet {
                     .collect();
                 if let Ok(places) = <[usize; N]>::try_from(found) {
                     self.refuse_twins(&header, &places)?;
-                    return Ok(Some((header, places)));
+                    return Ok(Some((header, places, rows)));
                 }
             }
         }
@@ -178,15 +197,31 @@ impl Sheet {
         Rows { reader, row }
     }
 
-    /// Visits the rows under `header`, which may be shorter than it, but not longer.
+    /// Visits the rows under `header`.
     pub fn for_each_row(
         &self,
+        header: &Header,
+        visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
+        self.rows(header.delimiter).visit_under(header, visit)
+    }
+}
+
+/// The rows of a sheet, without empty ones and comments.
+pub(crate) struct Rows<'a> {
+    reader: csv::Reader<&'a [u8]>,
+    row: Row<'a>,
+}
+
+impl<'a> Rows<'a> {
+    /// Visits the rows under `header`, which may be shorter than it, but not longer.
+    pub fn visit_under(
+        &mut self,
         header: &Header,
         mut visit: impl FnMut(&Row) -> Result<()>,
     ) -> Result<()> {
         let width = header.names.len();
-        let mut rows = self.rows(header.delimiter);
-        while let Some(row) = rows.next()? {
+        while let Some(row) = self.next()? {
             // Tables that were joined end to end repeat their header.
             let is_header = header
                 .names
@@ -202,20 +237,12 @@ impl Sheet {
                     row.width()
                 )));
             }
-            row.check_delimiter()?;
+            row.check_lone_cell()?;
             visit(row)?;
         }
         Ok(())
     }
-}
 
-/// The rows of a sheet, without empty ones and comments.
-pub(crate) struct Rows<'a> {
-    reader: csv::Reader<&'a [u8]>,
-    row: Row<'a>,
-}
-
-impl<'a> Rows<'a> {
     pub fn next(&mut self) -> Result<Option<&Row<'a>>> {
         let row = &mut self.row;
         loop {
@@ -279,14 +306,12 @@ impl Row<'_> {
         }
     }
 
-    /// Refuses a row that seems to be a file name alone because other marks separate its cells.
-    fn check_delimiter(&self) -> Result<()> {
+    /// Refuses a note, or a row with other separators, that would pass for a recording with no events.
+    fn check_lone_cell(&self) -> Result<()> {
         let text = self.cell(0);
-        if self.width() == 1
-            && !has_audio_extension(text)
-            && text.split(['\t', ';', ',', ' ']).any(has_audio_extension)
-        {
-            return Err(self.error("the row's cells are not separated as those of the header are"));
+        if self.cells.len() == 1 && !has_audio_extension(text) && self.sheet.names_audio_files() {
+            let advice = "separate cells as in the other rows, or start a note with \"# \"";
+            return Err(self.error(format!("{text:?} is not the name of a recording; {advice}")));
         }
         Ok(())
     }

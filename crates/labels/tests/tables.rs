@@ -90,7 +90,11 @@ fn a_bad_row_is_named_by_line_and_cause() {
         ("a.wav\t\t\tDog", "the onset is missing"),
         ("\t0\t1\tDog", "the file name is missing"),
         ("a.wav\t0\t1\tDog\tCat", "the row has 5 cells"),
-        ("a.wav 0 1 Dog", "the row's cells are not separated"),
+        (
+            "a.wav 0 1 Dog",
+            "\"a.wav 0 1 Dog\" is not the name of a recording",
+        ),
+        ("Checked on Monday", "\"Checked on Monday\" is not the name"),
         (
             "a.wav\t0\t1\t\"Dog\nb.wav\t0\t1\tCat",
             "a name runs over several lines",
