@@ -68,8 +68,8 @@ impl Interval {
 pub(crate) struct Spread {
     interval: Option<Interval>,
     full: Vec<f64>,
-    /// For the jackknife, the count, sum and sum of squares of the replicates' distances from the
-    /// full figure. They are small, so nothing is lost to cancellation.
+    /// For the jackknife: the replicates' count, their mean distance from the full figure, and their
+    /// squared deviations from that mean, kept up to date by Welford's method.
     moments: Vec<[f64; 3]>,
     samples: Vec<Vec<f64>>,
 }
@@ -94,11 +94,12 @@ impl Spread {
             if let Some(Interval::Bootstrap { .. }) = self.interval {
                 self.samples[index].push(value);
             } else {
-                let distance = value - self.full[index];
-                let [count, sum, squares] = &mut self.moments[index];
+                let [count, shift, squares] = &mut self.moments[index];
+                let surprise = value - self.full[index] - *shift;
+                let share = repeat / (*count + repeat);
+                *squares += *count * share * surprise * surprise;
+                *shift += share * surprise;
                 *count += repeat;
-                *sum += repeat * distance;
-                *squares += repeat * distance * distance;
             }
         }
     }
@@ -117,11 +118,11 @@ impl Spread {
     }
 }
 
-fn jackknife(full: f64, [count, sum, squares]: [f64; 3], corrected: bool) -> Figure {
-    let variance = (count - 1.0) / count * (squares - sum * sum / count).max(0.0);
+fn jackknife(full: f64, [count, shift, squares]: [f64; 3], corrected: bool) -> Figure {
+    let variance = (count - 1.0) / count * squares;
     let half_width = NORMAL_QUANTILE_95 * variance.sqrt();
     let value = if corrected {
-        full - (count - 1.0) * sum / count
+        full - (count - 1.0) * shift
     } else {
         full
     };

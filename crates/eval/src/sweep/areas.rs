@@ -27,7 +27,7 @@ impl Scored<'_> {
     ) -> Result<Scalar> {
         let weightings = self.weightings()?;
         let classes = self.for_each_class(|class| {
-            let sweep = self.sweep(class, counting, None)?;
+            let sweep = self.sweep(class, counting)?;
             Ok(weightings
                 .iter()
                 .map(|weights| area(sweep.points(weights).collect()))
@@ -43,16 +43,24 @@ impl Scored<'_> {
     }
 }
 
-/// Events merge as the threshold falls, so recall can fall again; only new highs count.
+/// Events merge as the threshold falls, so a recall can come about twice. Its best precision counts.
 fn average_precision(points: Vec<OperatingPoint>) -> f64 {
-    let (mut sum, mut most_hits) = (0.0, 0.0);
+    let references = points[0].references;
+    let mut precisions = vec![0.0_f64; references as usize + 1];
     for point in &points {
-        if point.hits > most_hits {
-            sum += point.precision() * (point.hits - most_hits);
-            most_hits = point.hits;
-        }
+        let best = &mut precisions[point.hits as usize];
+        *best = best.max(point.precision());
     }
-    sum / points[0].references
+    let (mut sum, mut last_hits) = (0.0, 0);
+    for (hits, precision) in precisions
+        .into_iter()
+        .enumerate()
+        .filter(|&(_, it)| it > 0.0)
+    {
+        sum += precision * (hits - last_hits) as f64;
+        last_hits = hits;
+    }
+    sum / references
 }
 
 fn partial_auc(points: &[OperatingPoint], max_fpr: f64) -> f64 {

@@ -22,7 +22,7 @@ impl Scored<'_> {
             self.weightings()?
         };
         let results = self.for_each_class(|class| {
-            let sweep = self.sweep(class, counting, None)?;
+            let sweep = self.sweep(class, counting)?;
             let mut versions: Vec<_> = weightings
                 .iter()
                 .map(|weights| best_point(&sweep, weights).counts())

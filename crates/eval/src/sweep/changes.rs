@@ -34,14 +34,32 @@ pub(super) struct Change {
     pub segment: u32,
 }
 
+/// How far a sweep of events or intersections goes.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    /// The lowest threshold of interest.
+    pub floor: f64,
+    /// If set, a false alarm is also a cross-trigger on each other class that covers this share of it.
+    pub cttc: Option<f64>,
+}
+
 impl Scored<'_> {
-    /// Sweeps a class. With `cttc`, a false alarm is also a cross-trigger on each other class that
-    /// covers this share of it.
-    pub(super) fn sweep(
+    pub(super) fn sweep(&self, class: usize, counting: &Counting) -> Result<Sweep> {
+        self.sweep_within(
+            class,
+            counting,
+            Scope {
+                floor: f64::NEG_INFINITY,
+                cttc: None,
+            },
+        )
+    }
+
+    pub(super) fn sweep_within(
         &self,
         class: usize,
         counting: &Counting,
-        cttc: Option<f64>,
+        scope: Scope,
     ) -> Result<Sweep> {
         let mut sweep = Sweep {
             changes: Vec::new(),
@@ -53,6 +71,7 @@ impl Scored<'_> {
                     scored: self,
                     clip,
                     class,
+                    scope,
                     changes: &mut sweep.changes,
                 })?;
                 sweep.references.push(references as u32);
@@ -70,7 +89,7 @@ impl Scored<'_> {
             }
             Counting::Intersections(criteria) => {
                 criteria.check()?;
-                count_clips(&|clip| Ok(clip.intersections(criteria, cttc)))?;
+                count_clips(&|clip| Ok(clip.intersections(criteria)))?;
             }
         }
         sweep
@@ -94,6 +113,7 @@ struct ClipSweep<'a> {
     scored: &'a Scored<'a>,
     clip: usize,
     class: usize,
+    scope: Scope,
     changes: &'a mut Vec<Change>,
 }
 
@@ -104,7 +124,7 @@ impl<'a> ClipSweep<'a> {
 
     fn runs(&self) -> Vec<Run> {
         let (edges, scores) = self.scored.frames(self.clip, self.class);
-        runs(edges, scores)
+        runs(edges, scores, self.scope.floor)
     }
 
     fn push(&mut self, score: f64, counter: Counter, step: i32) {
@@ -204,7 +224,7 @@ impl<'a> ClipSweep<'a> {
         Ok(references.len())
     }
 
-    fn intersections(&mut self, criteria: &Criteria, cttc: Option<f64>) -> usize {
+    fn intersections(&mut self, criteria: &Criteria) -> usize {
         let (runs, references) = (self.runs(), self.references());
         let is_covered = |track: &[Span], share: f64, run: &Run| {
             covers(coverage(track, run.span), share, run.span)
@@ -214,7 +234,7 @@ impl<'a> ClipSweep<'a> {
             .map(|run| is_covered(references, criteria.dtc, run))
             .collect();
         self.count_marked(&runs, Counter::FALSE_ALARMS, |run| !is_relevant[run]);
-        if let Some(cttc) = cttc {
+        if let Some(cttc) = self.scope.cttc {
             let (own_class, tracks) = (self.class, &self.scored.corpus.clips[self.clip].tracks);
             for (class, track) in tracks.iter().filter(|&(class, _)| class != own_class) {
                 self.count_marked(&runs, Counter(class as u32), |run| {

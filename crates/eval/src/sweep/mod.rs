@@ -127,7 +127,7 @@ impl Scored<'_> {
     /// class is given by its place in [`classes`](Self::classes).
     pub fn curve(&self, class: usize, counting: &Counting) -> Result<Vec<OperatingPoint>> {
         Ok(self
-            .sweep(class, counting, None)?
+            .sweep(class, counting)?
             .points(&self.even_weights())
             .collect())
     }

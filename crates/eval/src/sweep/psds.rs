@@ -1,5 +1,6 @@
 //! The polyphonic sound detection score (Bilen et al., 2020), over all thresholds.
 
+use super::changes::Scope;
 use super::{Counting, Sweep};
 use crate::error::{Result, require, require_amount, require_share};
 use crate::figures::{Scalar, mean};
@@ -80,8 +81,17 @@ impl Scored<'_> {
             .collect();
         let cttc = (settings.alpha_ct > 0.0).then_some(settings.cttc);
         let classes: Vec<Vec<Staircase>> = self.for_each_class(|class| {
-            let sweep = self.sweep(class, &Counting::Intersections(settings.criteria), cttc)?;
             let versions = weightings.iter().zip(&costs);
+            let peaks = self.false_peaks(class);
+            let floors = versions.clone().map(|(weights, costs)| {
+                floor(&peaks, weights, settings.max_efpr / costs.false_alarm)
+            });
+            let scope = Scope {
+                floor: floors.fold(f64::INFINITY, f64::min),
+                cttc,
+            };
+            let sweep =
+                self.sweep_within(class, &Counting::Intersections(settings.criteria), scope)?;
             Ok(versions
                 .map(|(weights, costs)| class_curve(&sweep, weights, costs, settings.max_efpr))
                 .collect())
@@ -100,6 +110,22 @@ impl Scored<'_> {
             joint_curve: joint_curve(&curves, settings.alpha_st),
             class_curves: curves.into_iter().cloned().collect(),
         })
+    }
+
+    /// The highest score of each clip in which the class does not occur, from the highest down.
+    fn false_peaks(&self, class: usize) -> Vec<(f64, usize)> {
+        let clips = self.corpus.clips.iter().enumerate();
+        let without_class = clips.filter(|(_, clip)| clip.tracks.of(class).is_empty());
+        let peak = |clip| {
+            self.frames(clip, class)
+                .1
+                .iter()
+                .copied()
+                .fold(f64::NEG_INFINITY, f64::max)
+        };
+        let mut peaks: Vec<_> = without_class.map(|(clip, _)| (peak(clip), clip)).collect();
+        peaks.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        peaks
     }
 
     fn costs(&self, weights: &[u16], alpha_ct: f64) -> Costs {
@@ -132,6 +158,20 @@ impl Scored<'_> {
             cross_triggers: sounding.into_iter().map(cost).collect(),
         }
     }
+}
+
+/// A threshold below which there are always too many false alarms to matter. Those of one clip may
+/// merge as the threshold falls, but a clip without the class never loses its last one.
+fn floor(false_peaks: &[(f64, usize)], weights: &[u16], most_false_alarms: f64) -> f64 {
+    let mut false_alarms = 0.0;
+    let is_too_many = |&&(_, clip): &&(f64, usize)| {
+        false_alarms += f64::from(weights[clip]);
+        false_alarms > most_false_alarms
+    };
+    false_peaks
+        .iter()
+        .find(is_too_many)
+        .map_or(f64::NEG_INFINITY, |&(peak, _)| peak)
 }
 
 fn class_curve(sweep: &Sweep, weights: &[u16], costs: &Costs, max_efpr: f64) -> Staircase {

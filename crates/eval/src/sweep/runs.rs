@@ -10,19 +10,22 @@ pub(super) struct Run {
     pub parent: Option<u32>,
 }
 
-/// Every detection that any threshold gives: at most one per frame, found in one pass.
-pub(super) fn runs(edges: &[f64], scores: &[f64]) -> Vec<Run> {
+/// Every detection that a threshold from `floor` up gives: at most one per frame, found in one pass.
+pub(super) fn runs(edges: &[f64], scores: &[f64], floor: f64) -> Vec<Run> {
     /// A run that has begun. Its children so far are `orphans[first_child..]`.
     struct Open {
         onset: f64,
         score: f64,
         first_child: usize,
     }
-    let mut runs: Vec<Run> = Vec::with_capacity(scores.len());
+    let mut runs: Vec<Run> = Vec::new();
     let mut open: Vec<Open> = Vec::new();
     let mut orphans: Vec<usize> = Vec::new();
-    // No threshold detects a score of minus infinity, so it also serves to close the last runs.
-    for (&edge, &score) in edges.iter().zip(scores.iter().chain(&[f64::NEG_INFINITY])) {
+    // No threshold detects the floor itself, so it serves to close the last runs.
+    for (&edge, &score) in edges.iter().zip(scores.iter().chain([&floor])) {
+        if score <= floor && open.is_empty() {
+            continue;
+        }
         let mut next = Open {
             onset: edge,
             score,
@@ -44,7 +47,7 @@ pub(super) fn runs(edges: &[f64], scores: &[f64]) -> Vec<Run> {
             });
             next = Open { score, ..ended };
         }
-        if score > open.last().map_or(f64::NEG_INFINITY, |run| run.score) {
+        if score > open.last().map_or(floor, |run| run.score) {
             open.push(next);
         }
     }
@@ -58,7 +61,11 @@ mod tests {
     #[test]
     fn two_peaks_join_at_their_valley_and_never_across_minus_infinity() {
         let scores = [0.9, 0.4, 0.7, 0.4, f64::NEG_INFINITY, 0.1];
-        let found = runs(&[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0], &scores);
+        let found = runs(
+            &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0],
+            &scores,
+            f64::NEG_INFINITY,
+        );
         let run = |onset, offset, score, parent| Run {
             span: Span { onset, offset },
             score,
