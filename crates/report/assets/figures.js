@@ -16,7 +16,9 @@ function textGrid(columns, rows) {
 }
 
 function drawTable({ title, columns, rows }) {
-  return html("section", { class: "table" }, html("h2", {}, title), textGrid(columns, rows));
+  const [heading, ...details] = title.split("\n");
+  const captions = details.map((line) => html("p", {}, line));
+  return html("section", { class: "table" }, html("h2", {}, heading), captions, textGrid(columns, rows));
 }
 
 function drawChart({ title, x_label, y_label, x_max, stepped, series, overall }) {
@@ -102,11 +104,16 @@ function rankPlot(systems, across, up) {
     yAxis(y, x.from, x.to, `Rank by ${up.name}`, ticks(y, 10, 1)),
     svg("line", { class: "grid", x1: x.from, y1: y.from, x2: x.to, y2: y.to }),
   );
+  const namesAt = new Map();
   systems.forEach((name, system) => {
     if (across.ranks[system] == null || up.ranks[system] == null) return;
-    const [cx, cy] = [x(across.ranks[system]), y(up.ranks[system])];
-    figure.append(svg("circle", { class: "dot", cx, cy, r: 4.5 }), nameLabel(name, cx + 8, cy + 4, "start"));
+    const place = `${x(across.ranks[system])} ${y(up.ranks[system])}`;
+    namesAt.set(place, [...(namesAt.get(place) ?? []), name]);
   });
+  for (const [place, names] of namesAt) {
+    const mark = [svg("circle", { class: "dot", r: 4.5 }), nameLabel(names.join(", "), 8, 4, "start")];
+    figure.append(svg("g", { transform: `translate(${place})` }, mark));
+  }
   return figure;
 }
 

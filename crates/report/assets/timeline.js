@@ -1,6 +1,6 @@
 // One recording over time: a lane per class for one system, or a lane per system for one class.
 
-const LANE = { height: 62, scores: 36, bar: 6 };
+const LANE = { height: 66, scores: 36, bar: 6 };
 
 function recordingEnd({ reference, soft, outputs }) {
   const bars = [reference, soft.map(([bar]) => bar), ...outputs.map((output) => output.detections)].flat();
@@ -32,8 +32,8 @@ function drawLane(file, { name, classNumber, output }, levels, x, top) {
   return svg(
     "g",
     { class: "lane" },
-    nameLabel(name, x.from - 10, y.from),
-    svg("line", { class: "grid", x1: x.from, x2: x.to, y1: y.from, y2: y.from }),
+    nameLabel(name, x.from - 10, top + LANE.scores / 2 + 4),
+    svg("rect", { class: "band", x: x.from, width: x.to - x.from, y: top, height: LANE.scores }),
     file.soft.map(([bar, value]) => box("soft", bar, y(value), y.from - y(value))),
     file.reference.map((bar) => box("reference", bar, y.from + 2, LANE.bar)),
     output.detections.map((bar) => box("detection", bar, y.from + 4 + LANE.bar, LANE.bar)),

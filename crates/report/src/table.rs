@@ -5,6 +5,7 @@ use serde::Serialize;
 /// Rows of text under a title. The first column holds names, and the others figures.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Table {
+    /// A heading, and any lines of detail under it.
     pub title: String,
     pub columns: Vec<String>,
     pub rows: Vec<Vec<String>>,

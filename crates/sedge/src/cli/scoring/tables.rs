@@ -77,10 +77,14 @@ fn scalar_table(
     interval: Option<Interval>,
 ) -> Table {
     let metrics: Vec<_> = scalars.iter().map(|&(metric, _)| metric).collect();
-    let mut table = Table::new(title(&metrics, options, interval), ["Class"]);
-    table
-        .columns
-        .extend(metrics.iter().map(|metric| metric.name()));
+    let names: Vec<_> = metrics.iter().map(|metric| metric.name()).collect();
+    let heading = if names.len() > 1 {
+        names.join(", ") + "\n"
+    } else {
+        String::new()
+    };
+    let mut table = Table::new(heading + &title(&metrics, options, interval), ["Class"]);
+    table.columns.extend(names);
     let row = |name: &str, figure: &dyn Fn(&Scalar) -> Figure| {
         let cells = scalars
             .iter()

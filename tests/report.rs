@@ -1,0 +1,163 @@
+//! The HTML reports, opened in headless Chromium.
+
+use serde_json::{Value, json};
+
+use crate::evaluate::Desk;
+use crate::support::{program, succeed};
+
+/// It would end the data's script element and add an image, if it were ever taken for markup.
+const HOSTILE: &str = "</script><!--<script><img src=x>";
+
+/// Runs after the page's own script, and leaves what it saw in the title, as bytes that need no escaping.
+const PROBE: &str = r#"<script>{
+const all = (selector) => [...document.querySelectorAll(selector)];
+const count = (selector) => all(selector).length;
+const texts = (selector) => all(selector).map((node) => node.textContent);
+const choose = (id, text) => {
+  const select = document.getElementById(id);
+  select.value = text;
+  select.dispatchEvent(new Event("change"));
+};
+const lanes = () => all(".lane").map((lane) => [
+  lane.querySelector("title").textContent,
+  ...[".soft", ".reference", ".score", ".detection"].map((part) => lane.querySelectorAll(part).length),
+]);
+const seen = { scripts: count("script"), images: count("img"), broken: /NaN|undefined/.test(document.querySelector("main").innerHTML) };
+STEPS
+document.title = new TextEncoder().encode(JSON.stringify(seen)).join(" ");
+}</script>"#;
+
+/// Makes a report, opens it, takes the `steps`, and returns what they put into `seen`.
+fn inspect(desk: &Desk, arguments: &str, steps: &str) -> Option<Value> {
+    let mut chromium = program("chromium")?;
+    succeed(desk.sedge(arguments).args(["--report", "report.html"]));
+    let page = desk.read("report.html");
+    assert!(
+        page.contains("default-src 'none'"),
+        "the page may load nothing"
+    );
+    desk.write("probed.html", &(page + &PROBE.replace("STEPS", steps)));
+    chromium.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--dump-dom",
+    ]);
+    chromium.args([
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+    ]);
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::uid(&desk.path("report.html").metadata().unwrap()) == 0 {
+        // Chromium's sandbox refuses to run as root.
+        chromium.arg("--no-sandbox");
+    }
+    let dom = succeed(
+        chromium
+            .arg(format!(
+                "--user-data-dir={}",
+                desk.path("profile").display()
+            ))
+            .arg(desk.path("probed.html")),
+    );
+    let title = dom
+        .split_once("<title>")
+        .and_then(|(_, rest)| rest.split_once("</title>"))
+        .unwrap()
+        .0;
+    let bytes: Option<Vec<u8>> = title.split(' ').map(|byte| byte.parse().ok()).collect();
+    let seen: Value =
+        serde_json::from_slice(&bytes.expect("the page and the probe ran to their ends")).unwrap();
+    // The data, the page's script and the probe.
+    assert_eq!(
+        [&seen["scripts"], &seen["images"], &seen["broken"]],
+        [&json!(3), &json!(0), &json!(false)]
+    );
+    Some(seen)
+}
+
+#[test]
+fn one_systems_report_has_its_tables_curves_confusions_and_timeline() {
+    let steps = r#"
+        seen.names = texts(".table tbody th").slice(0, 4);
+        seen.cells = texts(".table tbody td").slice(0, 4);
+        seen.curves = all(".chart").map((chart) => chart.querySelectorAll("path.curve[d^=M]").length);
+        seen.legend = texts(".chart .legend span").slice(0, 2);
+        seen.confusions = texts(".matrix td");
+        seen.files = texts("select#file option");
+        seen.first = lanes();
+        choose("file", "b.wav");
+        seen.second = lanes();
+        choose("from", "2");
+        seen.zoomed = lanes();"#;
+    for class in ["<script>", HOSTILE] {
+        let arguments = "evaluate --reference reference.tsv --events events.tsv --scores fair";
+        let Some(seen) = inspect(&Desk::with_systems(class), arguments, steps) else {
+            return;
+        };
+        assert_eq!(
+            seen["names"],
+            json!(["macro (2 of 2 classes)", "micro", class, "Dog"])
+        );
+        assert_eq!(
+            seen["cells"],
+            json!(["0.3333", "0.2500", "0.5000", "1.0000"])
+        );
+        assert_eq!(seen["curves"], json!([2, 3, 3]));
+        assert_eq!(seen["legend"], json!([class, "Dog"]));
+        assert_eq!(
+            seen["confusions"],
+            json!(["", "", "2", "", "1", "", "", "1", ""])
+        );
+        assert_eq!(seen["files"], json!(["a.wav", "b.wav"]));
+        assert_eq!(
+            seen["first"],
+            json!([[class, 0, 1, 1, 0], ["Dog", 0, 1, 1, 1]])
+        );
+        assert_eq!(
+            seen["second"],
+            json!([[class, 0, 1, 1, 0], ["Dog", 0, 0, 1, 1]])
+        );
+        assert_eq!(seen["zoomed"][1], json!(["Dog", 0, 0, 1, 0]));
+    }
+}
+
+#[test]
+fn a_comparison_has_its_intervals_rank_plot_and_timeline() {
+    let desk = Desk::with_systems("<script>");
+    desk.write(
+        "reference.tsv",
+        "a.wav\t0\t2\tDog\t0.9\na.wav\t2\t3\tDog\t0.2\nb.wav\t1\t4\t<script>\t0.7\n",
+    );
+    let steps = r#"
+        seen.whiskers = count(".intervals .whisker");
+        seen.order = texts(".intervals svg:first-child text.name");
+        choose("up", "kld");
+        seen.plot = [document.querySelector(".ranks svg").ariaLabel, count(".ranks .dot")];
+        seen.classes = texts("select#class option");
+        seen.first = lanes();
+        choose("file", "b.wav");
+        choose("class", "<script>");
+        seen.second = lanes();"#;
+    let Some(seen) = inspect(
+        &desk,
+        "compare --reference reference.tsv poor=poor <img>=good",
+        steps,
+    ) else {
+        return;
+    };
+    assert_eq!(seen["whiskers"], 2 * 4);
+    assert_eq!(seen["order"], json!(["<img>", "poor"]));
+    assert_eq!(
+        seen["plot"],
+        json!(["Rank by kld against rank by best_f", 2])
+    );
+    assert_eq!(seen["classes"], json!(["<script>", "Dog"]));
+    assert_eq!(
+        seen["first"],
+        json!([["poor", 2, 1, 1, 1], ["<img>", 2, 1, 1, 1]])
+    );
+    assert_eq!(seen["second"][1], json!(["<img>", 1, 1, 1, 1]));
+}
