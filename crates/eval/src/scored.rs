@@ -4,8 +4,9 @@ use crate::corpus::{Compat, Corpus, Notes, Setup};
 use crate::error::{Error, Result};
 use crate::segments::Segments;
 
-/// Bounds the memory of the metrics that look at every segment: 5,500 hours of 1 s segments.
-const MAX_SEGMENTS: f64 = 2e7;
+/// The most segments times classes, unless there are even more scores. It keeps a wrong duration
+/// from taking all the memory.
+const MAX_CELLS: usize = 50_000_000;
 
 /// A system's frame scores, lined up with the reference.
 ///
@@ -151,6 +152,8 @@ impl<'a> Scored<'a> {
 
     pub(crate) fn segments(&self, length: f64) -> Result<Segments> {
         let grid = Segments::new(length, Compat::Off)?;
+        let frames = self.frames.iter().map(|scores| scores.edges().len()).sum();
+        let limit = (MAX_CELLS / self.classes().len().max(1)).max(frames) as f64;
         let segments: f64 = self
             .durations
             .iter()
@@ -162,9 +165,9 @@ impl<'a> Scored<'a> {
             .zip(&self.corpus.clips)
             .max_by(|a, b| a.0.total_cmp(b.0))
         {
-            Some((&seconds, clip)) if segments > MAX_SEGMENTS => Err(Error::TooManySegments {
+            Some((&seconds, clip)) if segments > limit => Err(Error::TooManySegments {
                 segments,
-                limit: MAX_SEGMENTS,
+                limit,
                 longest: clip.name.clone(),
                 seconds,
             }),
