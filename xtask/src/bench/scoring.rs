@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result, ensure};
 use sedge_report::Table;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::bench::Context;
+use super::context::{Context, json, output};
 
 /// The size of DESED's validation set.
 const CLIPS: usize = 1168;
@@ -83,22 +82,19 @@ impl<'a> DataSet<'a> {
             format!("--classes={classes}"),
             format!("--digits={digits}"),
         ];
-        output(set.script("scoring_data.py").arg(&set.folder).args(sizes))?;
+        output(
+            context
+                .script("scoring_data.py")
+                .arg(&set.folder)
+                .args(sizes),
+        )?;
         Ok(set)
-    }
-
-    fn script(&self, name: &str) -> Command {
-        let mut command = Command::new(&self.context.python);
-        // sed_eval warns about its own imports.
-        command.arg("-Wignore").arg(self.context.benches.join(name));
-        command
     }
 
     fn time_sedge(&self, job: Job) -> Result<Measurement> {
         let (input, options) = job.options();
-        let mut command = self.script("scoring_time.py");
+        let mut command = self.context.timer(RUNS);
         command
-            .arg(RUNS.to_string())
             .arg(&self.context.sedge)
             .args(["evaluate", "--json"])
             .args(options);
@@ -109,7 +105,7 @@ impl<'a> DataSet<'a> {
         ] {
             command.args([OsStr::new(option), self.folder.join(file).as_os_str()]);
         }
-        Ok(serde_json::from_slice(&output(&mut command)?)?)
+        json(&mut command)
     }
 
     /// The peer's fastest run, with one process or with one per core.
@@ -117,14 +113,12 @@ impl<'a> DataSet<'a> {
         let cores = std::thread::available_parallelism()?.get();
         let mut runs = Vec::new();
         for processes in [[1; PEER_RUNS], [cores; PEER_RUNS]].concat() {
-            let mut command = self.script("scoring_peer.py");
+            let mut command = self.context.script("scoring_peer.py");
             command
                 .arg(job.peer())
                 .arg(&self.folder)
                 .arg(format!("--jobs={processes}"));
-            runs.push(serde_json::from_slice::<PeerMeasurement>(&output(
-                &mut command,
-            )?)?);
+            runs.push(json::<PeerMeasurement>(&mut command)?);
         }
         runs.into_iter()
             .min_by(|a, b| a.seconds.total_cmp(&b.seconds))
@@ -136,15 +130,6 @@ impl Drop for DataSet<'_> {
     fn drop(&mut self) {
         _ = std::fs::remove_dir_all(&self.folder);
     }
-}
-
-fn output(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command
-        .stderr(Stdio::inherit())
-        .output()
-        .with_context(|| format!("cannot run {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} failed");
-    Ok(output.stdout)
 }
 
 fn check_agreement(ours: &Measurement, peer: &PeerMeasurement) -> Result<()> {

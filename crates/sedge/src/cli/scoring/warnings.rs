@@ -1,11 +1,10 @@
 //! Saying what was not scored as given.
 
-use std::io::{self, Write};
-
 use sedge_eval::Notes;
 
 use super::metrics::Outcomes;
 use super::options::Options;
+use crate::cli::console::note;
 
 const MOST_NAMED: usize = 20;
 
@@ -16,8 +15,7 @@ pub struct Warnings(Vec<String>);
 impl Warnings {
     fn say(&mut self, warning: String) {
         if !self.0.contains(&warning) {
-            // Results matter more than a warning that cannot be shown.
-            _ = writeln!(io::stderr(), "warning: {warning}");
+            note(format_args!("warning: {warning}"));
             self.0.push(warning);
         }
     }
@@ -44,7 +42,7 @@ impl Warnings {
             &notes.unknown_files,
         );
         self.name(
-            "classes with no reference event are left out of the macro F, except soft F (--classes picks the classes)",
+            "most means leave out the classes that have no reference event",
             &notes.classes_without_references,
         );
         let metrics = outcomes.by_metric.iter().map(|&(metric, _)| metric);
