@@ -1,56 +1,64 @@
 """Times a PyTorch training step of the `dcase2019` network in each of its modes.
 
-Prints `{"torch": version, "threads": n, "modes": {mode: {"seconds", "peak_bytes"}}}`, where
-`seconds` is the median step and `peak_bytes` is the process's peak resident memory.
+Prints `{mode: {"seconds", "peak_bytes"}}`, where `seconds` is the median step and `peak_bytes`
+is the process's peak resident memory.
 """
 
 import argparse
 import json
 import multiprocessing
-import resource
-import statistics
-import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 
 import torch
+from torch.nn.functional import binary_cross_entropy
 
-from crnn import MODES, Crnn, set_mode, train_step
+from crnn import MODES, Crnn, set_mode
+from ctl import ctl_loss
+from timing import add_machine_options, median_seconds, peak_bytes
+
+# The most that a generated clip has.
+TOKENS = 8
 
 
 def measure(mode: str, arguments: argparse.Namespace) -> dict[str, float]:
     torch.set_num_threads(arguments.threads)
     torch.manual_seed(0)
-    model = Crnn(arguments.classes, arguments.bands, [arguments.channels] * 3)
+    clips, classes, device = arguments.batch, arguments.classes, arguments.device
+    model = Crnn(classes, arguments.bands, [arguments.channels] * 3).to(device)
     set_mode(model, mode)
-    optimiser = torch.optim.Adam(model.parameters(), lr=1e-3)
-    features = torch.randn(arguments.batch, arguments.frames, arguments.bands)
-    valid = torch.ones(arguments.batch, arguments.frames // model.time_pool, dtype=torch.bool)
-    targets = (torch.rand(*valid.shape, arguments.classes) < 0.1).float()
+    torch.backends.cudnn.benchmark = True
+    optimiser = torch.optim.Adam(model.parameters(), lr=1e-3, fused=True)
+    features = torch.randn(clips, arguments.frames, arguments.bands)
+    frames = torch.full((clips,), arguments.frames // model.time_pool, device=device)
+    activity = (torch.rand(clips, int(frames[0]), classes, device=device) < 0.1).float()
+    tags = activity[:, 0]
+    tokens = torch.randint(1, 2 * classes + 1, (clips, TOKENS), device=device)
+    lengths = torch.full((clips,), TOKENS, device=device)
 
-    seconds = []
-    for _ in range(arguments.warm_up + arguments.steps):
-        start = time.perf_counter()
-        train_step(model, optimiser, features, targets, valid)
-        seconds.append(time.perf_counter() - start)
-    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    return {
-        "seconds": statistics.median(seconds[arguments.warm_up :]),
-        "peak_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit,
-    }
+    def step() -> None:
+        optimiser.zero_grad()
+        scores, clip_scores = model(features.to(device))
+        if arguments.labels == "strong":
+            loss = binary_cross_entropy(scores, activity)
+        elif arguments.labels == "weak":
+            loss = binary_cross_entropy(clip_scores, tags)
+        else:
+            loss = ctl_loss(scores, frames, tokens, lengths)
+        loss.backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+        loss.item()
+
+    warm_up, repeats = (2, 3) if device == "cpu" else (10, 51)
+    return {"seconds": median_seconds(step, warm_up, repeats), "peak_bytes": peak_bytes()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    add_machine_options(parser)
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
-    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
-    parser.add_argument("--batch", type=int, default=24)
-    parser.add_argument("--frames", type=int, default=864)
-    parser.add_argument("--bands", type=int, default=64)
-    parser.add_argument("--channels", type=int, default=64)
-    parser.add_argument("--classes", type=int, default=10)
-    parser.add_argument("--warm-up", type=int, default=2)
-    parser.add_argument("--steps", type=int, default=5)
+    parser.add_argument("--labels", choices=("strong", "weak", "sequential"), required=True)
+    for name in ("batch", "frames", "bands", "channels", "classes"):
+        parser.add_argument(f"--{name}", type=int, required=True)
     arguments = parser.parse_args()
 
     modes = {}
@@ -58,7 +66,7 @@ def main() -> None:
         # A fresh process, so that the peak memory is this mode's alone.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             modes[mode] = process.submit(measure, mode, arguments).result()
-    print(json.dumps({"torch": torch.__version__, "threads": arguments.threads, "modes": modes}))
+    print(json.dumps(modes))
 
 
 if __name__ == "__main__":

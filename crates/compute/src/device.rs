@@ -7,8 +7,6 @@ use burn::tensor::{
     wgpu::{WgpuBackend, wgpu},
 };
 
-use crate::simd_name;
-
 // Left to choose, wgpu can land on Mesa's OpenGL, which lacks what the kernels need.
 const GRAPHICS_APIS: &[(WgpuBackend, wgpu::Backends)] = if cfg!(target_vendor = "apple") {
     &[(WgpuBackend::Metal, wgpu::Backends::METAL)]
@@ -184,6 +182,6 @@ impl fmt::Display for Processor {
             Kind::NdArray => "ndarray",
         };
         let threads = rayon::current_num_threads();
-        write!(f, "{name} ({}, {threads} threads)", simd_name())
+        write!(f, "{name} ({}, {threads} threads)", sedge_simd::name())
     }
 }

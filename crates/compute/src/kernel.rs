@@ -5,7 +5,7 @@ use burn::{
     tensor::{DType, Device, Tensor, TensorData},
 };
 
-use crate::{Buffer, Gpu, Scratch};
+use crate::{Buffer, Gpu, Scratch, traffic};
 
 /// Values in row-major order. A kernel knows their shape.
 pub type Flat = Tensor<1>;
@@ -13,11 +13,13 @@ pub type Flat = Tensor<1>;
 /// Copies values to a device.
 pub fn upload(values: Vec<f32>, device: &Device) -> Flat {
     let len = values.len();
+    traffic::count(&traffic::UPLOADED, len);
     Tensor::from_data(TensorData::new(values, [len]), device)
 }
 
 /// Copies a tensor's values to the host, in row-major order.
 pub fn download<const D: usize>(tensor: Tensor<D>) -> Vec<f32> {
+    traffic::count(&traffic::DOWNLOADED, tensor.shape().num_elements());
     tensor.into_data().iter().collect()
 }
 

@@ -10,11 +10,11 @@ mod gpu;
 mod gradient;
 mod kernel;
 mod scratch;
-mod simd;
+mod traffic;
 
 pub use device::{Adapter, DeviceChoice, NoGpu, Processor, adapters};
 pub use gpu::{Buffer, GROUP_SIZE, Gpu};
 pub use gradient::with_gradient;
 pub use kernel::{Flat, Kernel, download, upload};
 pub use scratch::{Scratch, release_scratch};
-pub use simd::{simd_level, simd_name};
+pub use traffic::Traffic;

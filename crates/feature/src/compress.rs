@@ -49,7 +49,7 @@ mod tests {
 
     fn decibels(range: Option<f64>, mut values: Vec<f32>) -> Vec<f32> {
         compress(
-            Level::new(),
+            sedge_simd::level(),
             Compression::Decibels {
                 min_magnitude: 1e-5,
                 range,

@@ -23,7 +23,7 @@ impl FrontEnd {
         config.validate()?;
         Ok(Self {
             config: config.clone(),
-            level: Level::new(),
+            level: sedge_simd::level(),
             resamplers: Resamplers::new(config.sample_rate),
             spectrogram: Spectrogram::new(config),
         })

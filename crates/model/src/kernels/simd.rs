@@ -9,7 +9,7 @@ pub type Floats<S> = <S as Simd>::f32s;
 /// Whatever it calls on vectors must be `#[inline(always)]`.
 macro_rules! vectorised {
     ($simd:ident => $body:expr) => {
-        fearless_simd::dispatch!(sedge_compute::simd_level(), $simd => $body)
+        fearless_simd::dispatch!(sedge_simd::level(), $simd => $body)
     };
 }
 pub(crate) use vectorised;

@@ -21,11 +21,11 @@ static CHOSEN: LazyLock<(Level, &str)> = LazyLock::new(|| {
 
 /// The widest instructions that this CPU has. `SEDGE_SIMD=avx2` rules out AVX-512.
 #[inline]
-pub fn simd_level() -> Level {
+pub fn level() -> Level {
     CHOSEN.0
 }
 
-/// The usual name of [`simd_level`].
-pub fn simd_name() -> &'static str {
+/// The usual name of [`level`].
+pub fn name() -> &'static str {
     CHOSEN.1
 }

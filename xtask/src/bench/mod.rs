@@ -1,0 +1,60 @@
+//! `cargo xtask bench`: sedge and its Python peers, timed one after the other in one run.
+
+mod context;
+mod ctl;
+mod detection;
+mod scoring;
+mod traffic;
+mod training;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use sedge::DeviceChoice;
+
+use context::Context;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to time [default: all]
+    parts: Vec<Part>,
+    /// cpu, or gpu beside PyTorch with CUDA
+    #[arg(long, default_value = "cpu")]
+    device: DeviceChoice,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// A dcase2019 training step
+    Training,
+    /// Other labels, sizes and batches
+    Shapes,
+    /// From files to features and to events
+    Detection,
+    /// The CTL loss alone
+    Ctl,
+    /// sedge evaluate
+    Scoring,
+    /// GPU launches and transfers per step; a software adapter will do
+    Traffic,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let parts = if args.parts.is_empty() {
+        Part::value_variants()
+    } else {
+        &args.parts
+    };
+    let scratch = tempfile::tempdir_in(crate::build_folder()?)?;
+    let context = Context::prepare(args.device, scratch.path())?;
+    for part in parts {
+        match part {
+            Part::Training => training::run(&context)?,
+            Part::Shapes => training::run_shapes(&context)?,
+            Part::Detection => detection::run(&context)?,
+            Part::Ctl => ctl::run(&context)?,
+            Part::Scoring => scoring::run(&context)?,
+            Part::Traffic => traffic::run()?,
+        }
+    }
+    Ok(())
+}
