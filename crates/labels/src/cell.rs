@@ -49,15 +49,14 @@ pub(crate) fn write_list_row(
     filename: &str,
     items: impl Iterator<Item = impl AsRef<str>>,
 ) -> io::Result<()> {
+    writeln!(out, "{}\t{}", text_cell(filename), list_cell(items))
+}
+
+pub(crate) fn list_cell(items: impl Iterator<Item = impl AsRef<str>>) -> String {
     let escaped: Vec<_> = items
         .map(|item| item.as_ref().replace('\\', "\\\\").replace(',', "\\,"))
         .collect();
-    writeln!(
-        out,
-        "{}\t{}",
-        text_cell(filename),
-        text_cell(&escaped.join(","))
-    )
+    text_cell(&escaped.join(",")).into_owned()
 }
 
 pub(crate) fn split_list(cell: &str) -> Vec<String> {

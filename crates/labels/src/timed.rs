@@ -16,7 +16,7 @@ const VALUE: Column = &["value", "softlabel"];
 /// The class of the events in a list of nothing but times.
 const ONLY_CLASS: &str = "event";
 /// What R and pandas may write for the times and label of a recording with no events.
-const ABSENT: &[&str] = &["", "NA", "NaN"];
+pub(crate) const ABSENT: &[&str] = &["", "NA", "NaN"];
 
 /// The column orders of sed_eval's and MAESTRO's lists, which have no header.
 const LISTS: &[&[&str]] = &[

@@ -9,7 +9,7 @@ use crate::sheet::{Column, FILENAME, OFFSET, ONSET, Sheet};
 use crate::table::Table;
 use crate::timed::CLASS;
 
-const TAGS: Column = &["eventlabels", "labels", "tags", "classes"];
+pub(crate) const TAGS: Column = &["eventlabels", "labels", "tags", "classes"];
 
 /// The classes that each recording holds, sorted by name.
 pub type WeakTable = Table<Vec<String>>;
