@@ -12,6 +12,8 @@
 //! ```
 
 pub use sedge_compute::{self as compute, DeviceChoice, Processor};
+pub use sedge_crowd as crowd;
+pub use sedge_datasets as datasets;
 pub use sedge_detect::{self as detect, Detection, Detector};
 pub use sedge_eval as eval;
 pub use sedge_feature as feature;

@@ -31,6 +31,10 @@ enum Command {
     Compare(cli::compare::Args),
     /// Turn one kind of label table into another
     Convert(cli::convert::Args),
+    /// Make soft or hard labels from a crowd's votes
+    Aggregate(cli::aggregate::Args),
+    /// List, fetch and check public data sets
+    Dataset(cli::dataset::Args),
     /// List the devices, and check every kernel on one
     Doctor(cli::doctor::Args),
 }
@@ -44,6 +48,8 @@ fn main() -> ExitCode {
         Command::Evaluate(args) => cli::evaluate::run(args, json),
         Command::Compare(args) => cli::compare::run(args, json),
         Command::Convert(args) => cli::convert::run(args, json),
+        Command::Aggregate(args) => cli::aggregate::run(args, json),
+        Command::Dataset(args) => cli::dataset::run(args, json),
         Command::Doctor(args) => cli::doctor::run(args, json),
     };
     let Err(error) = result else {

@@ -1,8 +1,10 @@
 //! The commands. Each has its `Args` and a `run`; the work is done in the library crates.
 
+pub mod aggregate;
 pub mod compare;
 pub mod console;
 pub mod convert;
+pub mod dataset;
 pub mod demo;
 pub mod detect;
 mod device;
