@@ -109,7 +109,11 @@ fn compare(settings: &[&str], classes: usize, clips: usize, frames: usize) {
         )
         .unwrap();
         let tracked = network.tracked();
-        let output = tracked.forward(values("features"), clips, Mode::Training { seed: 0 });
+        let output = tracked.forward(
+            upload(values("features"), device),
+            clips,
+            Mode::Training { seed: 0 },
+        );
         let clip_scores = tracked.clip_scores(&output, &lengths);
         let loss = activity.bce(output.frames.clone()) + tags.bce(clip_scores.clone());
         let gradients = tracked
@@ -136,7 +140,7 @@ fn compare(settings: &[&str], classes: usize, clips: usize, frames: usize) {
             "inference",
             &download(
                 network
-                    .forward(values("features"), clips, Mode::Inference)
+                    .forward(upload(values("features"), device), clips, Mode::Inference)
                     .frames,
             ),
         );

@@ -258,6 +258,46 @@ fn a_run_is_neither_overwritten_nor_resumed_with_other_settings() {
 }
 
 #[test]
+fn the_feature_cache_changes_no_result_and_notices_changes() {
+    let project = Project::new(10, 2.0);
+    let entries = || {
+        std::fs::read_dir(project.path("cache"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+    };
+    let assert_as_without_cache = |name: &str, settings: &str| {
+        let [plain, cached] = [("plain", ""), ("cached", "--cache cache")].map(|(out, option)| {
+            succeed(&mut project.train(&format!(
+                "--strong strong.tsv --steps 2 {settings} {option} --out {name}-{out}"
+            )));
+            project.read(&format!("{name}-{out}/model.safetensors"))
+        });
+        assert!(plain == cached, "{name}");
+        entries().count()
+    };
+    assert_eq!(assert_as_without_cache("empty", ""), 10);
+    let written = || {
+        entries()
+            .map(|path| path.metadata().unwrap().modified().unwrap())
+            .max()
+    };
+    let before = written();
+    assert_eq!(assert_as_without_cache("full", "--seed 1"), 10);
+    assert_eq!(written(), before);
+    std::fs::write(entries().next().unwrap(), "cut short").unwrap();
+    assert_eq!(assert_as_without_cache("damaged", ""), 10);
+    project.write_audio(
+        &format!("audio/{}", project.clips()[0]),
+        &noise(88_200, 0.1, 1),
+    );
+    assert_eq!(assert_as_without_cache("file", ""), 11);
+    assert_eq!(
+        assert_as_without_cache("recipe", "--set features.hop=500"),
+        21
+    );
+}
+
+#[test]
 fn bad_input_is_named() {
     let project = Project::new(10, 2.0);
     let with_row = |name, row: &str| {

@@ -177,6 +177,7 @@ pub fn run(args: Args) -> Result<()> {
             steps,
             seed: args.seed,
             resume: true,
+            cache: None,
             out: out.join(kinds.join("-")),
         };
         let row = kinds.join(" + ");

@@ -17,6 +17,16 @@ pub fn upload(values: Vec<f32>, device: &Device) -> Flat {
     Tensor::from_data(TensorData::new(values, [len]), device)
 }
 
+/// As [`upload`]. The CPU's tensor takes the buffer over, without a copy.
+pub fn upload_scratch(values: Scratch, device: &Device) -> Flat {
+    let len = values.len();
+    traffic::count(&traffic::UPLOADED, len);
+    Tensor::from_data(
+        TensorData::from_bytes(values.into_bytes(), [len], DType::F32),
+        device,
+    )
+}
+
 /// Copies a tensor's values to the host, in row-major order.
 pub fn download<const D: usize>(tensor: Tensor<D>) -> Vec<f32> {
     traffic::count(&traffic::DOWNLOADED, tensor.shape().num_elements());
@@ -48,11 +58,7 @@ pub trait Kernel<const I: usize, const O: usize> {
                 inputs.map(|input| input.expect(ONE_DEVICE)),
                 outputs.each_mut().map(|output| &mut **output),
             );
-            outputs.map(|output| {
-                let shape = [output.len()];
-                let data = TensorData::from_bytes(output.into_bytes(), shape, DType::F32);
-                Tensor::from_data(data, &device)
-            })
+            outputs.map(|output| upload_scratch(output, &device))
         };
         match device.as_dispatch() {
             DispatchDevice::Cube(_) => {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sedge_compute::{Processor, download};
+use sedge_compute::{Processor, download, upload};
 use sedge_feature::{FrontEnd, MelStream, Summary};
 use sedge_labels::Event;
 use sedge_model::{Mode, Model};
@@ -108,10 +108,13 @@ impl Detector {
 
     /// The kept frames of each window, joined.
     fn scores(&self, WindowBatch { input, kept }: WindowBatch) -> Vec<f32> {
-        let output = self
-            .model
-            .network
-            .forward(input, kept.len(), Mode::Inference)
+        let network = &self.model.network;
+        let output = network
+            .forward(
+                upload(input, &network.device()),
+                kept.len(),
+                Mode::Inference,
+            )
             .frames;
         let [_, frames, classes] = output.dims();
         let scores = download(output);

@@ -68,8 +68,9 @@ impl<'a> Windows<'a> {
 
         let mut features = self.buffer[..self.buffer.len().min(len * frame_len)].to_vec();
         self.front_end.compress(&mut features);
-        self.model
-            .append_input(&features, network.window_frames, &mut batch.input);
+        let first = batch.input.len();
+        batch.input.resize(first + len * frame_len, 0.0);
+        self.model.write_input(&features, &mut batch.input[first..]);
         let kept_end = if is_last { end } else { end - margin };
         batch.kept.push(kept_until - start..kept_end - start);
         self.kept_until = (!is_last).then_some(kept_end);

@@ -1,13 +1,17 @@
 //! Losses that compare each score with its own target.
 
 use burn::tensor::Tensor;
-use sedge_compute::{Flat, upload, with_gradient};
+use cubecl::prelude::*;
+use sedge_compute::{Flat, indexed_kernel, upload, with_gradient};
 
-/// Targets for the scores of a batch, clip by clip. A score with no target enters no loss.
+/// Stands in for the target of a score that has none.
+const ABSENT: f32 = -1.0;
+
+/// Targets from 0 to 1 for the scores of a batch, clip by clip. A score with no target enters no
+/// loss.
 #[derive(Clone, Debug, Default)]
 pub struct Targets {
     values: Vec<f32>,
-    present: Vec<f32>,
     count: usize,
 }
 
@@ -16,9 +20,7 @@ impl Targets {
     pub fn push(&mut self, values: &[f32], len: usize) {
         let end = self.values.len() + len;
         self.values.extend_from_slice(values);
-        self.present.resize(self.values.len(), 1.0);
-        self.values.resize(end, 0.0);
-        self.present.resize(end, 0.0);
+        self.values.resize(end, ABSENT);
         self.count += values.len();
     }
 
@@ -30,40 +32,94 @@ impl Targets {
     /// The mean binary cross-entropy. As in PyTorch, each logarithm is floored at -100, and the
     /// gradient stays finite at scores of 0 and 1.
     pub fn bce<const D: usize>(&self, scores: Tensor<D>) -> Flat {
-        let (scores, targets, weights) = self.beside(scores);
-        // Unlike a clamp, this keeps a NaN on every backend.
-        let floored =
-            |values: Flat, floor: f32| values.clone().mask_fill(values.lower_elem(floor), floor);
-        let log = |values: Flat| floored(floored(values, 0.0).log(), -100.0);
-        let values = scores.clone().without_autodiff();
-        let likelihood = targets.clone() * log(values.clone())
-            + (1.0f32 - targets.clone()) * log(1.0f32 - values);
-        let loss = -(likelihood * weights.clone()).sum();
-        with_gradient([&scores], loss, move |[scores], upstream| {
-            let spread = (scores.clone() * (1.0f32 - scores.clone())).clamp_min(1e-12);
-            [(scores - targets) / spread * weights * upstream]
-        })
+        self.mean(scores.reshape([-1]), cross_entropies)
     }
 
     /// The mean squared error.
     pub fn mse<const D: usize>(&self, scores: Tensor<D>) -> Flat {
-        let (scores, targets, weights) = self.beside(scores);
-        ((scores - targets).square() * weights).sum()
+        self.mean(scores.reshape([-1]), squared_errors)
     }
 
-    /// The flat scores, their targets, and their weights in the mean.
-    fn beside<const D: usize>(&self, scores: Tensor<D>) -> (Flat, Flat, Flat) {
-        let device = scores.device().without_autodiff();
-        let weights = self
-            .present
-            .iter()
-            .map(|present| present / self.count.max(1) as f32);
-        (
-            scores.reshape([-1]),
-            upload(self.values.clone(), &device),
-            upload(weights.collect(), &device),
-        )
+    /// `terms` gives each score's share of the mean, and its slope.
+    fn mean(
+        &self,
+        scores: Flat,
+        terms: impl Fn(usize, [&Flat; 2], [usize; 2], f32) -> [Flat; 2],
+    ) -> Flat {
+        let len = self.values.len();
+        assert_eq!(
+            scores.dims(),
+            [len],
+            "each score needs its place among the targets"
+        );
+        let targets = upload(self.values.clone(), &scores.device().without_autodiff());
+        let [shares, slopes] = terms(
+            len,
+            [&scores, &targets],
+            [len; 2],
+            1.0 / self.count.max(1) as f32,
+        );
+        with_gradient([&scores], shares.sum(), |_, upstream| [slopes * upstream])
     }
+}
+
+indexed_kernel!(fn cross_entropies = cross_entropy([scores, targets] -> [shares, slopes], weight: f32));
+
+#[cube]
+fn cross_entropy(
+    at: usize,
+    scores: &[f32],
+    targets: &[f32],
+    shares: &mut [f32],
+    slopes: &mut [f32],
+    weight: f32,
+) {
+    let score = scores[at];
+    let target = targets[at];
+    shares[at] = 0.0;
+    slopes[at] = 0.0;
+    if target >= 0.0 {
+        if target > 0.0 {
+            shares[at] -= weight * target * floored_log(score);
+        }
+        if target < 1.0 {
+            shares[at] -= weight * (1.0 - target) * floored_log(1.0 - score);
+        }
+        let mut spread = score * (1.0 - score);
+        if spread < 1e-12 {
+            spread = 1e-12f32;
+        }
+        slopes[at] = weight * (score - target) / spread;
+    }
+}
+
+/// Unlike a maximum, this keeps a NaN.
+#[cube]
+fn floored_log(value: f32) -> f32 {
+    let mut log = value.ln();
+    if value <= 0.0 || log < -100.0f32 {
+        log = -100.0f32;
+    }
+    log
+}
+
+indexed_kernel!(fn squared_errors = squared_error([scores, targets] -> [shares, slopes], weight: f32));
+
+#[cube]
+fn squared_error(
+    at: usize,
+    scores: &[f32],
+    targets: &[f32],
+    shares: &mut [f32],
+    slopes: &mut [f32],
+    weight: f32,
+) {
+    let mut error = 0.0f32;
+    if targets[at] >= 0.0 {
+        error = scores[at] - targets[at];
+    }
+    shares[at] = weight * error * error;
+    slopes[at] = 2.0 * weight * error;
 }
 
 #[cfg(test)]

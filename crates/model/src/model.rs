@@ -56,17 +56,12 @@ pub struct Standardiser {
 }
 
 impl Model {
-    /// Appends one clip of the network's input: compressed features, padded to `frames` and
-    /// standardised.
-    pub fn append_input(&self, features: &[f32], frames: usize, input: &mut Vec<f32>) {
+    /// Writes one clip of the network's input: compressed features, padded and standardised.
+    pub fn write_input(&self, features: &[f32], input: &mut [f32]) {
         let Standardiser { mean, deviation } = &self.standardiser;
-        let first = input.len();
-        input.extend_from_slice(features);
-        input.resize(
-            first + frames * mean.len(),
-            self.description.network.padding_value as f32,
-        );
-        for frame in input[first..].chunks_exact_mut(mean.len()) {
+        input[..features.len()].copy_from_slice(features);
+        input[features.len()..].fill(self.description.network.padding_value as f32);
+        for frame in input.chunks_exact_mut(mean.len()) {
             for ((value, mean), deviation) in frame.iter_mut().zip(mean).zip(deviation) {
                 *value = (*value - mean) / deviation;
             }

@@ -14,7 +14,7 @@ use crate::{
     NamedTensors, Values,
     kernels::{
         Maps, Pooling, convolution::Convolution, dropout::Dropout, first_block::FirstBlock,
-        gate::Gate, gru::Recurrence, linear::Linear,
+        gate::Gate, gru::Recurrence, linear::Linear, running,
     },
     layout::{BlockSlots, Layout, widened},
 };
@@ -93,6 +93,10 @@ impl Crnn {
 
     pub fn device(&self) -> Device {
         self.slots[0].device().without_autodiff()
+    }
+
+    pub fn classes(&self) -> usize {
+        self.classes
     }
 
     /// The same network on another device.
@@ -190,8 +194,8 @@ impl Crnn {
     }
 
     /// Runs standardised features, `[clips, frames, bands]`, with at least one output frame.
-    pub fn forward(&self, features: Vec<f32>, clips: usize, mode: Mode) -> Output {
-        let frames = features.len() / (clips * self.bands);
+    pub fn forward(&self, features: Flat, clips: usize, mode: Mode) -> Output {
+        let frames = features.dims()[0] / (clips * self.bands);
         let mut random = match mode {
             Mode::Training { seed } => Some(Xoshiro256PlusPlus::seed_from_u64(seed)),
             Mode::Inference => None,
@@ -202,7 +206,7 @@ impl Crnn {
             None => Dropout::NONE,
         };
 
-        let mut values = upload(features, &self.device());
+        let mut values = features;
         let mut statistics = Vec::new();
         let mut input_channels = None;
         for (block, pooling) in
@@ -307,16 +311,13 @@ impl Crnn {
 
     /// Moves the running statistics towards those of a pass in training mode.
     pub fn track_statistics(&mut self, output: &Output) {
-        let (device, momentum) = (self.device(), self.config.norm_momentum);
         for (block, (measured, count)) in self.layout.blocks.iter().zip(&output.statistics) {
-            let unbias = *count as f32 / (count - 1).max(1) as f32;
-            let factors = [1.0, unbias]
-                .map(|factor| vec![factor; block.channels])
-                .concat();
-            let newest =
-                measured.clone() * upload(factors, &device) + self.slots[block.bias].clone();
-            let running = &mut self.slots[block.running];
-            *running = running.clone() * (1.0 - momentum) + newest * momentum;
+            let inputs = [
+                &self.slots[block.running],
+                measured,
+                &self.slots[block.bias],
+            ];
+            self.slots[block.running] = running::updated(inputs, *count, self.config.norm_momentum);
         }
     }
 }
@@ -353,7 +354,11 @@ mod tests {
         for processor in test_processors() {
             let settings = ["network.channels=[5, 20, 7]", "network.gru_units=9"];
             let network = network(&settings, processor.device()).tracked();
-            let output = network.forward(noise(2 * 24 * 64, 1.0, 2), 2, Mode::Training { seed: 3 });
+            let output = network.forward(
+                upload(noise(2 * 24 * 64, 1.0, 2), processor.device()),
+                2,
+                Mode::Training { seed: 3 },
+            );
             let scores = network.clip_scores(&output, &[3, 2]);
             let gradients = network.gradients(&scores.clone().sum().backward());
             let slots = gradients.into_iter().zip(network.slots());

@@ -84,7 +84,7 @@ pub fn agrees_with_cpu(config: &Network, bands: usize, training: bool, device: &
             (network, mode) = (network.tracked(), Mode::Training { seed: 1 });
         }
         let features = noise(2 * 4 * config.time_pool() * bands, 1.0, 1);
-        let scores = network.forward(features, 2, mode).frames - 0.5;
+        let scores = network.forward(upload(features, device), 2, mode).frames - 0.5;
         let gradients =
             training.then(|| network.gradients(&scores.clone().square().sum().backward()));
         let gradients = gradients.into_iter().flatten().flatten().map(download);

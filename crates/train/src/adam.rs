@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 use cubecl::prelude::*;
-use sedge_compute::{Buffer, Flat, Gpu, Kernel};
+use sedge_compute::{Flat, indexed_kernel};
 
 const MEAN_DECAY: f64 = 0.9;
 const SQUARE_DECAY: f64 = 0.999;
@@ -29,16 +29,15 @@ impl Adam {
         step: usize,
     ) {
         let correction = |decay: f64| 1.0 - decay.powf(step as f64);
+        let rate = (rate / correction(MEAN_DECAY)) as f32;
+        let square_scale = correction(SQUARE_DECAY).recip() as f32;
         let [means, squares] = &mut self.moments;
         for (index, gradient) in gradients.iter().enumerate() {
             let Some(gradient) = gradient else { continue };
-            let kernel = Update {
-                len: gradient.dims()[0],
-                rate: (rate / correction(MEAN_DECAY)) as f32,
-                square_scale: correction(SQUARE_DECAY).recip() as f32,
-            };
+            let len = gradient.dims()[0];
+            let inputs = [&slots[index], &means[index], &squares[index], gradient];
             [slots[index], means[index], squares[index]] =
-                kernel.run([&slots[index], &means[index], &squares[index], gradient]);
+                update(len, inputs, [len; 3], rate, square_scale);
         }
     }
 }
@@ -52,72 +51,17 @@ pub fn clip(gradients: &mut [Option<Flat>], limit: f64) {
     }
 }
 
-struct Update {
-    len: usize,
-    rate: f32,
-    square_scale: f32,
-}
+indexed_kernel!(fn update = update_at(
+    [weights, means, squares, gradients] -> [new_weights, new_means, new_squares], rate: f32, square_scale: f32
+));
 
-/// The new weight, mean and mean square. It is plain Rust too, so both devices run this one text.
 #[cube]
-fn updated(
-    weight: f32,
-    mean: f32,
-    square: f32,
-    gradient: f32,
-    rate: f32,
-    square_scale: f32,
-) -> (f32, f32, f32) {
-    let new_mean = mean + (gradient - mean) * comptime![(1.0 - MEAN_DECAY) as f32];
-    let new_square =
-        square + (gradient * gradient - square) * comptime![(1.0 - SQUARE_DECAY) as f32];
-    let change = rate * new_mean / ((new_square * square_scale).sqrt() + EPSILON);
-    (weight - change, new_mean, new_square)
-}
-
-impl Kernel<4, 3> for Update {
-    fn output_lengths(&self) -> [usize; 3] {
-        [self.len; 3]
-    }
-
-    fn cpu(&self, inputs: [&[f32]; 4], outputs: [&mut [f32]; 3]) {
-        // Slices of one known length let the loop vectorise.
-        let [weights, means, squares, gradients] = inputs.map(|values| &values[..self.len]);
-        let [new_weights, new_means, new_squares] = outputs.map(|values| &mut values[..self.len]);
-        for at in 0..self.len {
-            (new_weights[at], new_means[at], new_squares[at]) = updated(
-                weights[at],
-                means[at],
-                squares[at],
-                gradients[at],
-                self.rate,
-                self.square_scale,
-            );
-        }
-    }
-
-    fn gpu(&self, gpu: &Gpu, inputs: [&Buffer; 4], outputs: [&Buffer; 3]) {
-        let [weights, means, squares, gradients] = inputs.map(Buffer::arg);
-        let [new_weights, new_means, new_squares] = outputs.map(Buffer::arg);
-        update::launch(
-            &gpu.client,
-            gpu.threads(self.len),
-            gpu.group(),
-            weights,
-            means,
-            squares,
-            gradients,
-            new_weights,
-            new_means,
-            new_squares,
-            self.rate,
-            self.square_scale,
-        );
-    }
-}
-
-#[cube(launch)]
-fn update(
+#[expect(
+    clippy::too_many_arguments,
+    reason = "a kernel's buffers are its arguments"
+)]
+fn update_at(
+    at: usize,
     weights: &[f32],
     means: &[f32],
     squares: &[f32],
@@ -128,20 +72,13 @@ fn update(
     rate: f32,
     square_scale: f32,
 ) {
-    let at = ABSOLUTE_POS;
-    if at < new_weights.len() {
-        let (weight, mean, square) = updated(
-            weights[at],
-            means[at],
-            squares[at],
-            gradients[at],
-            rate,
-            square_scale,
-        );
-        new_weights[at] = weight;
-        new_means[at] = mean;
-        new_squares[at] = square;
-    }
+    let gradient = gradients[at];
+    let mean = means[at] + (gradient - means[at]) * comptime![(1.0 - MEAN_DECAY) as f32];
+    let square =
+        squares[at] + (gradient * gradient - squares[at]) * comptime![(1.0 - SQUARE_DECAY) as f32];
+    new_weights[at] = weights[at] - rate * mean / ((square * square_scale).sqrt() + EPSILON);
+    new_means[at] = mean;
+    new_squares[at] = square;
 }
 
 #[cfg(test)]

@@ -14,8 +14,9 @@ use sedge_recipes::{Derived, Recipe};
 use twox_hash::XxHash3_64;
 
 use crate::{
-    Error, Job, Progress, sampler,
+    Error, Features, Job, Progress, sampler,
     sources::{self, Source},
+    store::Store,
 };
 
 /// A clip with no times in its labels cannot be cut, and one long clip lengthens its whole batch.
@@ -26,8 +27,7 @@ const KNOWN_CLASS: &str = "the classes come from these labels";
 /// One clip and its targets. It lacks those that its labels do not give or the recipe leaves out.
 #[derive(Clone, Debug, Default)]
 pub struct Example {
-    /// Compressed, and not yet standardised.
-    pub features: Vec<f32>,
+    pub features: Features,
     /// The output frames that the audio reaches into.
     pub frames: usize,
     pub seconds: f64,
@@ -50,6 +50,7 @@ pub struct DataSummary {
 }
 
 pub struct Data {
+    pub front_end: FrontEnd,
     pub classes: Vec<String>,
     pub training: Vec<Example>,
     pub validation: Vec<Example>,
@@ -58,6 +59,7 @@ pub struct Data {
 impl Data {
     pub fn load(
         job: &Job,
+        store: &Store,
         stop: &AtomicBool,
         report: &(dyn Fn(Progress) + Sync),
     ) -> Result<Self, Error> {
@@ -73,6 +75,7 @@ impl Data {
         }
         let reader = Reader {
             recipe: &job.recipe,
+            store,
             front_end: FrontEnd::new(&job.recipe.features)
                 .map_err(|cause| Error::Job(cause.to_string()))?,
             classes: classes.into_iter().collect(),
@@ -93,6 +96,7 @@ impl Data {
 
         let held_out = sampler::hold_out(&sources, job.recipe.training.validation_share, job.seed);
         let mut data = Self {
+            front_end: reader.front_end,
             classes: reader.classes,
             training: Vec::new(),
             validation: Vec::new(),
@@ -179,13 +183,18 @@ impl Data {
     }
 
     /// The statistics of the training clips, each padded to at least `window_frames`.
-    pub fn standardiser(&self, bands: usize, window_frames: usize, padding: f64) -> Standardiser {
+    pub fn standardiser(
+        &self,
+        bands: usize,
+        window_frames: usize,
+        padding: f64,
+    ) -> Result<Standardiser, Error> {
         let (mut count, mut sums, mut squares) = (0.0, vec![0.0; bands], vec![0.0; bands]);
         let padding = vec![padding as f32; bands];
         for example in &self.training {
             let missing = window_frames.saturating_sub(example.features.len() / bands);
-            for frame in example
-                .features
+            let features = example.features.compressed(&self.front_end)?;
+            for frame in features
                 .chunks_exact(bands)
                 .chain(std::iter::repeat_n(&padding[..], missing))
             {
@@ -205,15 +214,16 @@ impl Data {
                 1.0
             }
         };
-        Standardiser {
+        Ok(Standardiser {
             mean: sums.iter().map(|sum| (sum / count) as f32).collect(),
             deviation: sums.iter().zip(squares).map(deviation).collect(),
-        }
+        })
     }
 }
 
 struct Reader<'a> {
     recipe: &'a Recipe,
+    store: &'a Store,
     front_end: FrontEnd,
     classes: Vec<String>,
     report: &'a (dyn Fn(Progress) + Sync),
@@ -221,9 +231,8 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn read(&self, source: &Source) -> Result<Vec<Example>, Error> {
-        let mut mel = Vec::new();
-        let audio = self.front_end.open(&source.path)?.read_to_end(&mut mel)?;
-        let seconds = audio.seconds();
+        let (mel, audio) = self.store.features(&self.front_end, &source.path)?;
+        let seconds = audio.seconds;
         let late = source
             .events
             .iter()
@@ -268,9 +277,7 @@ impl Reader<'_> {
             .step_by(len)
             .map(|start| start.min(frames - len));
         let clip = |start: usize| {
-            let mut features =
-                mel[start * frame_len..mel.len().min((start + len) * frame_len)].to_vec();
-            self.front_end.compress(&mut features);
+            let features = mel.part(start * frame_len, len * frame_len);
             let (onset, offset) = (grid.seconds(start), grid.seconds(start + len).min(seconds));
             let mut example = Example {
                 features,

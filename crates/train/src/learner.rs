@@ -5,7 +5,7 @@ use sedge_model::{Mode, Model, NamedTensors};
 use sedge_recipes::Recipe;
 
 use crate::{
-    Example,
+    Batch,
     adam::{self, Adam},
     objective::{Pass, weights},
     sampler::Purpose,
@@ -40,7 +40,7 @@ impl Learner {
 
     /// Makes one update. Returns the strong, weak and sequential terms of the loss where the batch
     /// has them, unweighted and still on the device, which this does not wait for.
-    pub fn step(&mut self, batch: &[&Example]) -> [Option<Flat>; 3] {
+    pub fn step(&mut self, batch: &Batch) -> [Option<Flat>; 3] {
         let Recipe { loss, training, .. } = &self.recipe;
         let seed = Purpose::Dropout {
             step: self.steps_done,
@@ -48,14 +48,7 @@ impl Learner {
         .seed(self.seed);
         self.steps_done += 1;
         let tracked = self.model.network.tracked();
-        let pass = Pass::run(
-            &self.model,
-            &tracked,
-            loss,
-            batch,
-            1,
-            Mode::Training { seed },
-        );
+        let pass = Pass::run(&tracked, loss, batch, Mode::Training { seed });
         let terms = pass.terms.map(|term| term.map(|term| term.mean));
         let weighted = terms
             .iter()

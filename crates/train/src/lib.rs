@@ -4,12 +4,14 @@
 
 mod adam;
 mod data;
+mod feed;
 mod learner;
 mod objective;
 mod run_folder;
 mod sampler;
 mod schedule;
 mod sources;
+mod store;
 mod validation;
 
 use std::{
@@ -18,10 +20,12 @@ use std::{
 };
 
 pub use data::{DataSummary, Example};
+pub use feed::{Batch, Feed};
 pub use learner::Learner;
 pub use run_folder::MODEL_FILE;
 pub use schedule::{Outcome, train};
 use sedge_recipes::Recipe;
+pub use store::Features;
 pub use validation::Validation;
 
 /// What to train, on what, and where to put it.
@@ -39,6 +43,8 @@ pub struct Job {
     /// Whether to continue the run in `out`, if there is one.
     pub resume: bool,
     pub out: PathBuf,
+    /// A folder that keeps the features, for data beyond memory and for later runs.
+    pub cache: Option<PathBuf>,
 }
 
 /// What a run tells its observer.

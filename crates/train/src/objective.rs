@@ -3,10 +3,10 @@
 use burn::tensor::Tensor;
 use sedge_compute::Flat;
 use sedge_loss::{Ctl, Targets};
-use sedge_model::{Crnn, Mode, Model, Output};
+use sedge_model::{Crnn, Mode, Output};
 use sedge_recipes::{FrameLoss, Loss};
 
-use crate::Example;
+use crate::Batch;
 
 /// The names of the terms, in the order of [`Pass::terms`].
 pub const TERMS: [&str; 3] = ["strong", "weak", "sequential"];
@@ -32,37 +32,26 @@ pub struct Pass {
 }
 
 impl Pass {
-    /// Runs `network` in place of the model's own, on clips padded to the longest or to
-    /// `least_frames` output frames.
-    pub fn run(
-        model: &Model,
-        network: &Crnn,
-        loss: &Loss,
-        batch: &[&Example],
-        least_frames: usize,
-        mode: Mode,
-    ) -> Self {
-        let description = &model.description;
-        let lengths: Vec<_> = batch.iter().map(|example| example.frames).collect();
-        let frames = lengths.iter().copied().fold(least_frames, usize::max);
-        let (classes, input_frames) = (
-            description.classes.len(),
-            frames * description.network.time_pool(),
-        );
-        let mut input = Vec::with_capacity(batch.len() * input_frames * description.features.bands);
+    pub fn run(network: &Crnn, loss: &Loss, batch: &Batch, mode: Mode) -> Self {
+        let Batch {
+            examples,
+            input,
+            frames,
+        } = batch;
+        let classes = network.classes();
+        let lengths: Vec<_> = examples.iter().map(|example| example.frames).collect();
         let (mut activity, mut tags) = (Targets::default(), Targets::default());
-        for example in batch {
-            model.append_input(&example.features, input_frames, &mut input);
+        for example in examples {
             activity.push(
                 example.activity.as_deref().unwrap_or_default(),
                 frames * classes,
             );
             tags.push(example.tags.as_deref().unwrap_or_default(), classes);
         }
-        let sequences: Vec<_> = batch.iter().map(|example| example.sequence()).collect();
+        let sequences: Vec<_> = examples.iter().map(|example| example.sequence()).collect();
         let ctl = Ctl::new(&sequences, loss.concurrency);
 
-        let output = network.forward(input, batch.len(), mode);
+        let output = network.forward(input.clone(), examples.len(), mode);
         let clip_scores = (tags.count() > 0).then(|| network.clip_scores(&output, &lengths));
         let scores = || output.frames.clone();
         let terms = [

@@ -11,11 +11,12 @@ use sedge_model::{Crnn, Description, Model};
 use serde::Serialize;
 
 use crate::{
-    Error, Job, Learner, Progress, Validation,
+    Error, Feed, Job, Learner, Progress, Validation,
     data::Data,
     objective::weights,
     run_folder::{LogRow, RunFolder, State},
     sampler::{Purpose, Sampler},
+    store::Store,
 };
 
 /// Validation follows each epoch, unless epochs are shorter than this.
@@ -45,24 +46,28 @@ pub fn train(
 ) -> Result<Outcome, Error> {
     job.recipe.validate().map_err(Error::Job)?;
     let mut folder = RunFolder::open(job)?;
-    let data = Data::load(job, stop, report)?;
+    let store = Store::new(job.cache.as_deref(), &job.out);
+    let data = Data::load(job, &store, stop, report)?;
     let sampler = Sampler::new(&data.training, job.recipe.training.batch, job.seed);
     let (data_fingerprint, training) = (data.fingerprint(), &job.recipe.training);
     let resumed = folder.resume(job, data_fingerprint, processor.device())?;
     let is_new = resumed.is_none();
-    let (learner, mut state) = resumed.unwrap_or_else(|| {
-        let steps = (training.epochs * sampler.steps_per_epoch()).max(training.min_steps);
-        let state = State {
-            seed: job.seed,
-            data_fingerprint,
-            steps,
-            best: None,
-        };
-        (
-            Learner::new(initial_model(job, &data, processor), &job.recipe, job.seed),
-            state,
-        )
-    });
+    let (learner, mut state) = match resumed {
+        Some(resumed) => resumed,
+        None => {
+            let steps = (training.epochs * sampler.steps_per_epoch()).max(training.min_steps);
+            let state = State {
+                seed: job.seed,
+                data_fingerprint,
+                steps,
+                best: None,
+            };
+            (
+                Learner::new(initial_model(job, &data, processor)?, &job.recipe, job.seed),
+                state,
+            )
+        }
+    };
     state.steps = job.steps.unwrap_or(state.steps);
     if state.steps < learner.steps_done().max(1) {
         let least = learner.steps_done().max(1);
@@ -79,9 +84,12 @@ pub fn train(
         step: learner.steps_done(),
         steps: state.steps,
     });
+    let feed = |examples| Feed::new(examples, &data.front_end, &learner.model, processor);
+    let (training, validation) = (feed(&data.training)?, feed(&data.validation)?);
     let outcome = Run {
         job,
-        data,
+        training,
+        validation,
         sampler,
         folder,
         learner,
@@ -91,10 +99,10 @@ pub fn train(
     }
     .finish(stop);
     release_scratch();
-    outcome
+    outcome.inspect(|_| store.clean_up())
 }
 
-fn initial_model(job: &Job, data: &Data, processor: &Processor) -> Model {
+fn initial_model(job: &Job, data: &Data, processor: &Processor) -> Result<Model, Error> {
     let (features, mut network) = (job.recipe.features.clone(), job.recipe.network.clone());
     // Detection pads to the window, so it must be no longer than what training has seen.
     let longest = data
@@ -105,12 +113,12 @@ fn initial_model(job: &Job, data: &Data, processor: &Processor) -> Model {
         .unwrap_or(1);
     network.window_frames = network.window_frames.min(longest * network.time_pool());
     let (classes, seed) = (data.classes.clone(), Purpose::Weights.seed(job.seed));
-    Model {
+    Ok(Model {
         standardiser: data.standardiser(
             features.bands,
             network.window_frames,
             network.padding_value,
-        ),
+        )?,
         network: Crnn::random(
             &network,
             features.bands,
@@ -124,7 +132,7 @@ fn initial_model(job: &Job, data: &Data, processor: &Processor) -> Model {
             network,
             classes,
         },
-    }
+    })
 }
 
 fn check_buffers(
@@ -158,7 +166,8 @@ fn check_buffers(
 
 struct Run<'a> {
     job: &'a Job,
-    data: Data,
+    training: Feed<'a>,
+    validation: Feed<'a>,
     sampler: Sampler,
     folder: RunFolder,
     learner: Learner,
@@ -176,7 +185,7 @@ impl Run<'_> {
             .max(LEAST_STEPS_BETWEEN_VALIDATIONS);
         let (mut reported_at, mut saved_at) = (Instant::now(), Instant::now());
         while self.learner.steps_done() < self.state.steps {
-            self.step();
+            self.step()?;
             let step = self.learner.steps_done();
             let is_last = step == self.state.steps;
             let stops = stop.load(Ordering::Relaxed) && !is_last;
@@ -210,18 +219,19 @@ impl Run<'_> {
         })
     }
 
-    fn step(&mut self) {
+    fn step(&mut self) -> Result<(), Error> {
         let indices = self.sampler.batch(self.learner.steps_done());
-        let batch: Vec<_> = indices
-            .into_iter()
-            .map(|index| &self.data.training[index])
-            .collect();
-        let sequences = batch.iter().filter_map(|example| example.sequence());
+        let batch = self.training.batch(&indices, 1)?;
+        let sequences = batch
+            .examples
+            .iter()
+            .filter_map(|example| example.sequence());
         let infeasible = sequences
             .filter(|sequence| !sequence.is_feasible(self.job.recipe.loss.concurrency))
             .count();
         self.unreported
             .push((self.learner.step(&batch), infeasible));
+        Ok(())
     }
 
     /// Reads, logs and reports the losses up to the latest step, and validates that if asked.
@@ -261,11 +271,11 @@ impl Run<'_> {
             Validation::measure(
                 &self.learner.model,
                 &self.job.recipe,
-                &self.data.validation,
+                &self.validation,
                 self.sampler.batch_len(),
             )
         };
-        let validation = (!self.data.validation.is_empty())
+        let validation = (!self.validation.examples().is_empty())
             .then(measure)
             .transpose()?;
         if validation.is_some_and(|figures| !figures.loss.is_finite()) {

@@ -11,7 +11,7 @@ use sedge_recipes::Recipe;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, Example,
+    Error, Feed,
     objective::{Pass, weights},
 };
 
@@ -40,7 +40,7 @@ impl Validation {
     pub(crate) fn measure(
         model: &Model,
         recipe: &Recipe,
-        examples: &[Example],
+        feed: &Feed,
         batch_len: usize,
     ) -> Result<Self, Error> {
         let description = &model.description;
@@ -48,16 +48,10 @@ impl Validation {
         let classes = description.classes.len();
         let mut sums = [(0.0, 0); 3];
         let (mut timed, mut tagged) = (Comparison::default(), Comparison::default());
-        for batch in examples.chunks(batch_len) {
-            let batch: Vec<_> = batch.iter().collect();
-            let pass = Pass::run(
-                model,
-                &model.network,
-                &recipe.loss,
-                &batch,
-                window,
-                Mode::Inference,
-            );
+        let indices: Vec<_> = (0..feed.examples().len()).collect();
+        for indices in indices.chunks(batch_len) {
+            let batch = feed.batch(indices, window)?;
+            let pass = Pass::run(&model.network, &recipe.loss, &batch, Mode::Inference);
             for ((sum, count), term) in sums.iter_mut().zip(pass.terms) {
                 if let Some(term) = term {
                     *sum += f64::from(download(term.mean)[0]) * term.count as f64;
@@ -67,8 +61,9 @@ impl Validation {
             let frame_scores = download(pass.output.frames);
             let clip_scores = pass.clip_scores.map(download).unwrap_or_default();
             for (clip, (example, scores)) in batch
+                .examples
                 .iter()
-                .zip(frame_scores.chunks(frame_scores.len() / batch.len()))
+                .zip(frame_scores.chunks(batch.frames * classes))
                 .enumerate()
             {
                 if let Some(events) = &example.events {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use sedge::{
     DeviceChoice, Processor,
-    compute::{Traffic, download},
+    compute::{Traffic, download, upload},
     model::Mode,
 };
 use sedge_report::Table;
@@ -39,26 +39,24 @@ pub fn run() -> Result<()> {
         ("dcase2019 step", None),
         ("dcase2019-sequential step", Some(vec![1, 3, 2, 4])),
     ] {
-        let (mut learner, batch) = DCASE2019.learner(&processor, tokens)?;
-        let batch: Vec<_> = batch.iter().collect();
-        learner.step(&batch);
-        add(name, Traffic::of(|| drop(learner.step(&batch))));
+        DCASE2019.with_step(&processor, tokens, |_, step| {
+            add(name, Traffic::of(|| drop(step())));
+            Ok(())
+        })?;
     }
-    let (learner, batch) = DCASE2019.learner(&processor, None)?;
-    let features = batch
-        .into_iter()
-        .flat_map(|example| example.features)
-        .collect();
-    let detect = || {
-        download(
-            learner
-                .model
-                .network
-                .forward(features, DCASE2019.batch, Mode::Inference)
-                .frames,
-        )
-    };
-    add("detection", Traffic::of(|| drop(detect())));
+    DCASE2019.with_step(&processor, None, |model, _| {
+        let features =
+            vec![0.0; DCASE2019.batch * model.description.network.window_frames * DCASE2019.bands];
+        let scores = || {
+            model.network.forward(
+                upload(features, processor.device()),
+                DCASE2019.batch,
+                Mode::Inference,
+            )
+        };
+        add("detection", Traffic::of(|| drop(download(scores().frames))));
+        Ok(())
+    })?;
     println!("{table}");
     Ok(())
 }

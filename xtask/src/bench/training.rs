@@ -5,11 +5,12 @@ use std::{collections::BTreeMap, fs};
 use anyhow::{Context as _, Result};
 use sedge::{
     Model, Processor, Recipe,
-    compute::{check::noise, download},
+    compute::{Flat, check::noise, download},
+    feature::FrontEnd,
     labels::{AtomicFile, Event},
     model::{Crnn, Description, Standardiser},
     synth::{Settings, generate},
-    train::{Example, Learner},
+    train::{Example, Feed, Learner},
 };
 use sedge_report::Table;
 
@@ -127,12 +128,13 @@ impl Case {
         })
     }
 
-    /// A new network and a batch of noise with strong labels, and with sequences of `tokens` too.
-    pub fn learner(
+    /// Hands `measure` a training step on noise with strong labels, and with `tokens` too if given.
+    pub fn with_step<T>(
         &self,
         processor: &Processor,
         tokens: Option<Vec<u32>>,
-    ) -> Result<(Learner, Vec<Example>)> {
+        measure: impl FnOnce(&Model, &mut dyn FnMut() -> Result<[Option<Flat>; 3]>) -> Result<T>,
+    ) -> Result<T> {
         let recipe = Recipe::load("dcase2019", &self.settings())?;
         let model = Model {
             standardiser: Standardiser {
@@ -155,7 +157,11 @@ impl Case {
         };
         let frames = self.output_frames();
         let example = |seed| Example {
-            features: noise(8 * frames * self.bands, 1.0, seed),
+            features: noise(8 * frames * self.bands, 1.0, seed)
+                .iter()
+                .map(|value| 1.0 + value / 4.0)
+                .collect::<Vec<_>>()
+                .into(),
             frames,
             activity: Some(
                 noise(frames * self.classes, 1.0, !seed)
@@ -166,22 +172,23 @@ impl Case {
             tokens: tokens.clone(),
             ..Example::default()
         };
-        Ok((
-            Learner::new(model, &recipe, 0),
-            (0..self.batch as u64).map(example).collect(),
-        ))
+        let examples: Vec<_> = (0..self.batch as u64).map(example).collect();
+        let indices: Vec<_> = (0..self.batch).collect();
+        let front_end = FrontEnd::new(&recipe.features)?;
+        let feed = Feed::new(&examples, &front_end, &model, processor)?;
+        let mut learner = Learner::new(model.clone(), &recipe, 0);
+        measure(&model, &mut || Ok(learner.step(&feed.batch(&indices, 1)?)))
     }
 
     pub fn time_library(&self, processor: &Processor) -> Result<Cost> {
-        let (mut learner, batch) = self.learner(processor, None)?;
-        let batch: Vec<_> = batch.iter().collect();
-        Cost::of(21, || {
-            learner
-                .step(&batch)
-                .into_iter()
-                .flatten()
-                .for_each(|loss| drop(download(loss)));
-            Ok(())
+        self.with_step(processor, None, |_, step| {
+            Cost::of(21, || {
+                step()?
+                    .into_iter()
+                    .flatten()
+                    .for_each(|loss| drop(download(loss)));
+                Ok(())
+            })
         })
     }
 

@@ -70,6 +70,7 @@ pub fn run(args: Args, json: bool) -> Result<()> {
         seed: 0,
         resume: false,
         out: run,
+        cache: None,
     };
     let model = train_with_progress(&job, &processor, &AtomicBool::new(false))?.model;
     let detector = Detector::new(Model::load(&model, processor.device())?, &processor)?;

@@ -48,6 +48,9 @@ pub struct Args {
     /// The run's folder, which gets model.safetensors, the log and the checkpoint
     #[arg(long, value_name = "RUN")]
     out: PathBuf,
+    /// Keep the features in this folder: little memory is needed, and later runs reuse them
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
     #[command(flatten)]
     device: DeviceArg,
 }
@@ -63,6 +66,7 @@ pub fn run(args: Args, json: bool) -> Result<()> {
         seed: args.seed,
         resume: args.resume,
         out: args.out,
+        cache: args.cache,
     };
     let processor = args
         .device
