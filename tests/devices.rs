@@ -32,7 +32,7 @@ fn doctor_passes() {
         );
         let report: Value = serde_json::from_str(&report).unwrap();
         assert!(report["device"].as_str().unwrap().starts_with(device));
-        assert_eq!(report["checks"].as_array().unwrap().len(), 11);
+        assert_eq!(report["checks"].as_array().unwrap().len(), 12);
     }
 }
 

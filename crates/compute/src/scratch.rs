@@ -4,6 +4,7 @@
 //! their pages in again costs as much as the arithmetic of a training step.
 
 use std::{
+    cell::RefCell,
     mem::MaybeUninit,
     ops::{Deref, DerefMut},
     sync::{Mutex, MutexGuard, PoisonError},
@@ -22,7 +23,16 @@ fn shelves() -> MutexGuard<'static, Shelves> {
     SHELVES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Frees the buffers that are waiting for reuse.
+/// Each thread keeps a few small buffers to itself. They are still in its cache, and many cores
+/// would queue for the shared shelves.
+const OWN_SHELVES: usize = 19;
+const OWN_BUFFERS_PER_SHELF: usize = 3;
+
+thread_local! {
+    static OWN: RefCell<[Vec<Vec<f32>>; OWN_SHELVES]> = const { RefCell::new([const { Vec::new() }; OWN_SHELVES]) };
+}
+
+/// Frees the buffers that are waiting for reuse, but for a few megabytes per thread.
 pub fn release_scratch() {
     shelves().fill(Vec::new());
 }
@@ -38,7 +48,9 @@ impl Scratch {
     /// A buffer that still holds whatever its last user left in it.
     pub fn stale(len: usize) -> Self {
         let size = len.next_power_of_two();
-        let reused = shelves()[size.ilog2() as usize].pop();
+        let shelf = size.ilog2() as usize;
+        let own = OWN.with_borrow_mut(|own| own.get_mut(shelf)?.pop());
+        let reused = own.or_else(|| shelves()[shelf].pop());
         let storage = reused.unwrap_or_else(|| vec![0.0; size + SLACK]);
         let start = storage.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f32>();
         Self {
@@ -65,7 +77,20 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         let shelf = (self.storage.len() - SLACK).ilog2() as usize;
-        shelves()[shelf].push(std::mem::take(&mut self.storage));
+        let mut storage = Some(std::mem::take(&mut self.storage));
+        // A thread that is ending has no shelves of its own any more.
+        let _ = OWN.try_with(|own| {
+            if let Some(own) = own
+                .borrow_mut()
+                .get_mut(shelf)
+                .filter(|own| own.len() < OWN_BUFFERS_PER_SHELF)
+            {
+                own.extend(storage.take());
+            }
+        });
+        if let Some(storage) = storage {
+            shelves()[shelf].push(storage);
+        }
     }
 }
 

@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use burn::tensor::{
-    Device, Gradients, Tensor,
-    activation::{sigmoid, softmax},
-};
+use burn::tensor::{Device, Gradients, Tensor, activation::softmax};
 use rand::{Rng, SeedableRng, rngs::Xoshiro256PlusPlus};
 use sedge_compute::{Flat, download, upload};
 use sedge_recipes::Network;
@@ -14,7 +11,7 @@ use crate::{
     NamedTensors, Values,
     kernels::{
         Maps, Pooling, convolution::Convolution, dropout::Dropout, first_block::FirstBlock,
-        gate::Gate, gru::Recurrence, linear::Linear, running,
+        gate::Gate, gru::Recurrence, linear::Linear, probabilities::probabilities, running,
     },
     layout::{BlockSlots, Layout, widened},
 };
@@ -237,8 +234,14 @@ impl Crnn {
         if training {
             values = dropout().apply(&values, 2 * units);
         }
+        let width = widened(self.classes);
+        let logits = self.dense(&values, self.layout.frame_head, clips * frames, width);
         Output {
-            frames: sigmoid(self.head(&values, self.layout.frame_head, clips, frames)),
+            frames: probabilities(&logits, width, self.classes).reshape([
+                clips,
+                frames,
+                self.classes,
+            ]),
             states: values,
             statistics,
         }
@@ -288,14 +291,6 @@ impl Crnn {
         .apply(input, &self.slots[slot])
     }
 
-    fn head(&self, states: &Flat, slot: usize, clips: usize, frames: usize) -> Tensor<3> {
-        let width = widened(self.classes);
-        let logits = self.dense(states, slot, clips * frames, width);
-        logits
-            .reshape([clips, frames, width])
-            .narrow(2, 0, self.classes)
-    }
-
     /// The attention-pooled probabilities, `[clips, classes]`, over each clip's `valid` first frames.
     pub fn clip_scores(&self, output: &Output, valid: &[usize]) -> Tensor<2> {
         let [clips, frames, classes] = output.frames.dims();
@@ -303,7 +298,14 @@ impl Crnn {
             .iter()
             .flat_map(|&valid| (0..frames).map(move |frame| f32::from(frame < valid)));
         let mask = upload(mask.collect(), &self.device()).reshape([clips, frames, 1]);
-        let logits = self.head(&output.states, self.layout.attention_head, clips, frames);
+        let width = widened(classes);
+        let logits = self.dense(
+            &output.states,
+            self.layout.attention_head,
+            clips * frames,
+            width,
+        );
+        let logits = logits.reshape([clips, frames, width]).narrow(2, 0, classes);
         let attention = softmax(logits, 2).clamp_min(1e-7) * mask;
         let pooled = (output.frames.clone() * attention.clone()).sum_dim(1) / attention.sum_dim(1);
         pooled.reshape([clips, classes])

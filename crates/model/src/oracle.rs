@@ -15,7 +15,7 @@ use sedge_recipes::Network;
 
 use crate::kernels::{
     Maps, Pooling, TAPS, convolution::Convolution, dropout::Dropout, first_block::FirstBlock,
-    gate::Gate, gru::Recurrence, linear::Linear,
+    gate::Gate, gru::Recurrence, linear::Linear, probabilities::probabilities,
 };
 use crate::{Crnn, Mode};
 
@@ -24,7 +24,7 @@ const DROPOUT: Dropout = Dropout::new(0.3, 0x9e37_79b9_7f4a_7c15);
 
 /// Checks each kernel on `device`, in a shape of `dcase2019` and in one that fits no tile.
 pub fn checks(device: &Device) -> impl Iterator<Item = Check> {
-    let cases: [fn(&Device) -> Check; 9] = [
+    let cases: [fn(&Device) -> Check; 10] = [
         |device| check_first_block(device, pooling([2, 48, 64, 64], [2, 4])),
         |device| check_first_block(device, pooling([3, 41, 13, 48], [3, 2])),
         |device| check_later_block(device, pooling([2, 56, 16, 64], [2, 4]), 64),
@@ -70,6 +70,7 @@ pub fn checks(device: &Device) -> impl Iterator<Item = Check> {
             )
         },
         |device| check_dropout(device, 37, 48),
+        |device| check_sigmoid(device, 37, 16, 10),
     ];
     cases.into_iter().map(move |case| case(device))
 }
@@ -230,6 +231,16 @@ fn check_dropout(device: &Device, rows: usize, channels: usize) -> Check {
         [noise(rows * channels, 1.0, 1)],
         |[input]| DROPOUT.apply(&input, channels),
         |[input]| dropout(DROPOUT, input.reshape([rows, channels])).reshape([-1]),
+    )
+}
+
+fn check_sigmoid(device: &Device, rows: usize, width: usize, classes: usize) -> Check {
+    compare(
+        format!("sigmoid, {rows}x{classes}"),
+        device,
+        [noise(rows * width, 12.0, 1)],
+        |[logits]| probabilities(&logits, width, classes),
+        |[logits]| sigmoid(logits.reshape([rows, width]).narrow(1, 0, classes)).reshape([-1]),
     )
 }
 

@@ -86,7 +86,7 @@ pub fn train(
     });
     let feed = |examples| Feed::new(examples, &data.front_end, &learner.model, processor);
     let (training, validation) = (feed(&data.training)?, feed(&data.validation)?);
-    let outcome = Run {
+    let run = Run {
         job,
         training,
         validation,
@@ -96,8 +96,9 @@ pub fn train(
         state,
         unreported: Vec::new(),
         report,
-    }
-    .finish(stop);
+    };
+    // From within the pool, a parallel loop starts without waking a thread and sleeping on it.
+    let outcome = rayon::scope(|_| run.finish(stop));
     release_scratch();
     outcome.inspect(|_| store.clean_up())
 }

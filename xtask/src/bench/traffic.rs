@@ -31,9 +31,6 @@ pub fn run() -> Result<()> {
             uploaded,
             downloaded,
         ]);
-        if std::env::var_os("SHOW").is_some() {
-            eprintln!("{:#?}", traffic.launches);
-        }
     };
     for (name, tokens) in [
         ("dcase2019 step", None),

@@ -12,6 +12,7 @@ mod gpu_sums;
 pub mod gru;
 pub mod linear;
 mod matmul;
+pub mod probabilities;
 pub mod running;
 mod simd;
 mod tasks;
