@@ -1,7 +1,8 @@
-"""The DCASE 2019 Task 4 network in PyTorch: the peer for speed, parity and accuracy."""
+"""The networks of the recipes in PyTorch: the peers for speed, parity and accuracy."""
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +26,42 @@ class GatedBlock(nn.Module):
         mixed = self.gate(normalised.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
         pooled: Tensor = self.pool(self.dropout(mixed * torch.sigmoid(normalised)))
         return pooled
+
+
+class ReluBlock(nn.Module):
+    """3x3 convolution, batch norm, ReLU, max pooling and dropout."""
+
+    def __init__(self, inputs: int, channels: int, pool: tuple[int, int], dropout: float) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, channels, 3, padding=1)
+        self.norm = nn.BatchNorm2d(channels)
+        self.pool = nn.MaxPool2d(pool)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        pooled: Tensor = self.dropout(self.pool(self.norm(self.conv(maps)).relu()))
+        return pooled
+
+
+class SoftCrnn(nn.Module):
+    """The network of `dcase2023-4b`: ReLU blocks, one GRU layer, and two linear layers."""
+
+    def __init__(self, classes: int, bands: int, network: dict[str, Any]) -> None:
+        super().__init__()
+        channels, pools = network["channels"], [tuple(pool) for pool in network["pools"]]
+        self.time_pool = math.prod(time for time, _ in pools)
+        inputs, outputs = [1, *channels[:-1]], channels
+        dropouts = [network["dropout"]] * len(pools)
+        self.blocks = nn.Sequential(*map(ReluBlock, inputs, outputs, pools, dropouts))
+        width = channels[-1] * (bands // math.prod(frequency for _, frequency in pools))
+        self.gru = nn.GRU(width, network["gru_units"], batch_first=True, bidirectional=True)
+        self.hidden = nn.Linear(2 * network["gru_units"], network["hidden_units"])
+        self.frame_head = nn.Linear(network["hidden_units"], classes)
+
+    def forward(self, features: Tensor, valid: Tensor | None = None) -> tuple[Tensor, None]:
+        maps = self.blocks(features.unsqueeze(1))
+        sequence, _ = self.gru(maps.permute(0, 2, 1, 3).flatten(2))
+        return self.frame_head(self.hidden(sequence)), None
 
 
 class Crnn(nn.Module):
@@ -71,6 +108,16 @@ class Crnn(nn.Module):
         return frames, (frames * attention).sum(1) / attention.sum(1)
 
 
+def from_recipe(recipe: dict[str, Any], classes: int) -> Crnn | SoftCrnn:
+    """`recipe` has the keys of a sedge recipe."""
+    network, bands = recipe["network"], recipe["features"]["bands"]
+    if network["block"] == "relu":
+        return SoftCrnn(classes, bands, network)
+    pools = [tuple(pool) for pool in network["pools"]]
+    sizes = network["gru_units"], network["gru_layers"]
+    return Crnn(classes, bands, network["channels"], pools, *sizes, network["dropout"])
+
+
 def initialise(layer: nn.Module) -> None:
     if isinstance(layer, nn.GRU):
         for parameter in layer.parameters():
@@ -87,7 +134,7 @@ def initialise(layer: nn.Module) -> None:
         nn.init.zeros_(layer.bias)
 
 
-def set_mode(model: Crnn, mode: str) -> None:
+def set_mode(model: Crnn | SoftCrnn, mode: str) -> None:
     """Makes `model` run in one of `MODES`; "compile" is channels-last too."""
     if mode != "eager":
         model.to(memory_format=torch.channels_last)

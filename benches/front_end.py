@@ -69,6 +69,7 @@ class FrontEnd:
             mel = librosa.amplitude_to_db(
                 mel, amin=compression["min_magnitude"], top_db=compression.get("range")
             )
+            mel = np.minimum(mel, 20 * np.log10(compression.get("max_magnitude", np.inf)))
         return np.ascontiguousarray(mel.T, dtype=np.float32), duration
 
 

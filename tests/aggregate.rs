@@ -9,7 +9,7 @@ use crate::support::{Project, assert_contains, fail, succeed};
 const HEADER: &str = "filename\tonset\toffset\tvoter\tevent_labels\n";
 
 fn with_votes(text: impl AsRef<[u8]>) -> Project {
-    let project = Project::new(1, 1.0);
+    let project = Project::empty();
     project.write("votes.tsv", text);
     project
 }

@@ -2,18 +2,18 @@
 
 use serde_json::json;
 
-use crate::evaluate::{Desk, assert_holds, keys};
-use crate::support::succeed;
+use crate::evaluate::{assert_holds, keys};
+use crate::support::{Project, succeed};
 
 const COMPARE: &str =
     "compare --reference reference.tsv --durations durations.tsv P=poor G=good F=fair";
 
 #[test]
 fn systems_are_ranked_by_the_figures_that_evaluate_gives() {
-    let desk = Desk::with_systems("Cat");
-    let found = desk.json(COMPARE);
+    let project = Project::with_systems("Cat");
+    let found = project.json(COMPARE);
     let alone = "evaluate --reference reference.tsv --scores fair --interval jackknife --metric best_f,soft,psds1,psds2";
-    assert_holds(&found["systems"]["F"], &desk.json(alone));
+    assert_holds(&found["systems"]["F"], &project.json(alone));
     let expected = json!({
         "systems": {
             "G": {"soft": {"rank": 1, "star": false}, "best_f": {"rank": 1}},
@@ -23,7 +23,7 @@ fn systems_are_ranked_by_the_figures_that_evaluate_gives() {
         "spearman": {"soft": {"best_f": 1, "psds1": 0.75_f64.sqrt()}},
     });
     assert_holds(&found, &expected);
-    let text = succeed(&mut desk.sedge("compare --reference reference.tsv P=poor G=good"));
+    let text = succeed(&mut project.sedge("compare --reference reference.tsv P=poor G=good"));
     assert!(
         text.lines()
             .any(|line| line.starts_with("G ") && line.contains(" ± ") && line.contains(" * ")),
@@ -34,30 +34,31 @@ fn systems_are_ranked_by_the_figures_that_evaluate_gives() {
 
 #[test]
 fn soft_references_rank_by_error_too_and_the_lowest_wins() {
-    let desk = Desk::with_systems("Cat");
-    desk.write("reference.tsv", "filename\tonset\toffset\tevent_label\tvalue\na.wav\t0\t2\tDog\t0.9\nb.wav\t0\t1\tDog\t0.1\n");
-    let found = desk.json(COMPARE);
+    let project = Project::with_systems("Cat");
+    project.write("reference.tsv", "filename\tonset\toffset\tevent_label\tvalue\na.wav\t0\t2\tDog\t0.9\nb.wav\t0\t1\tDog\t0.1\n");
+    let found = project.json(COMPARE);
     assert_eq!(keys(&found["spearman"]), "best_f kld mse soft");
     assert_holds(
         &found["systems"]["G"],
         &json!({"mse": {"rank": 1}, "kld": {"rank": 1}}),
     );
     assert!(
-        desk.warnings(COMPARE)
+        project
+            .warnings(COMPARE)
             .contains("classes of G that the reference lacks are not scored: Cat")
     );
 }
 
 #[test]
 fn a_baseline_adds_the_ranking_score() {
-    let desk = Desk::with_systems("Cat");
-    let found = desk.json(&format!("{COMPARE} --metric soft --baseline G"));
+    let project = Project::with_systems("Cat");
+    let found = project.json(&format!("{COMPARE} --metric soft --baseline G"));
     assert_eq!(keys(&found["spearman"]), "psds1 psds2 ranking_score soft");
     assert_holds(
         &found["systems"],
         &json!({"G": {"ranking_score": {"value": 1, "rank": 1}}, "F": {"ranking_score": {"value": 0}}}),
     );
-    let against_zero = desk.json(&format!("{COMPARE} --baseline F"));
+    let against_zero = project.json(&format!("{COMPARE} --baseline F"));
     assert_holds(
         &against_zero["systems"]["G"],
         &json!({"ranking_score": {"value": null, "rank": null}}),
@@ -66,17 +67,17 @@ fn a_baseline_adds_the_ranking_score() {
 
 #[test]
 fn unclear_names_are_wrong_usage() {
-    let desk = Desk::with_systems("Cat");
-    desk.assert_fails(
+    let project = Project::with_systems("Cat");
+    project.assert_fails(
         &format!("{COMPARE} G=fair"),
         2,
         "two systems are named \"G\"",
     );
-    desk.assert_fails(
+    project.assert_fails(
         &format!("{COMPARE} --baseline X"),
         2,
         "not among the systems",
     );
-    desk.assert_fails(&format!("{COMPARE} good"), 2, "expected a name");
-    desk.assert_fails(&format!("{COMPARE} X=missing"), 1, "cannot read missing");
+    project.assert_fails(&format!("{COMPARE} good"), 2, "expected a name");
+    project.assert_fails(&format!("{COMPARE} X=missing"), 1, "cannot read missing");
 }

@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use crate::evaluate::{Desk, HEADER, assert_holds};
-use crate::support::{sedge, shared, succeed};
+use crate::evaluate::{HEADER, assert_holds};
+use crate::support::{Project, sedge, shared, succeed};
 
 const SEQUENTIAL: &str = "filename\tevent_sequence\na.wav\tonset:Dog,offset:Dog,onset:door opens/closes,offset:door opens/closes\nb.wav\t\n";
 const WEAK: &str = "filename\tevent_labels\na.wav\tDog,door opens/closes\nb.wav\t\n";
 
-fn desk() -> Desk {
-    let desk = Desk::new();
-    desk.write("sheet.csv", "File;Label;Start;End\r\na.wav;door opens/closes;2;2,5\r\na.wav;Dog;0;1\r\na.wav;Dog;1;2\r\nb.wav;;;\r\n");
-    desk
+fn project() -> Project {
+    let project = Project::empty();
+    project.write("sheet.csv", "File;Label;Start;End\r\na.wav;door opens/closes;2;2,5\r\na.wav;Dog;0;1\r\na.wav;Dog;1;2\r\nb.wav;;;\r\n");
+    project
 }
 
 #[test]
@@ -25,37 +25,40 @@ fn a_spreadsheet_becomes_each_kind_of_table() {
         ("weak", WEAK),
     ] {
         assert_eq!(
-            succeed(&mut desk().sedge(&format!("convert sheet.csv --to {kind}"))),
+            succeed(&mut project().sedge(&format!("convert sheet.csv --to {kind}"))),
             expected
         );
     }
     let tags = json!([{"filename": "a.wav", "labels": ["Dog", "door opens/closes"]}, {"filename": "b.wav", "labels": []}]);
-    assert_eq!(desk().json("convert sheet.csv --to weak"), tags);
+    assert_eq!(project().json("convert sheet.csv --to weak"), tags);
 }
 
 #[test]
 fn labels_only_get_poorer_and_a_failure_keeps_the_old_file() {
-    let desk = desk();
+    let project = project();
     assert_eq!(
-        succeed(&mut desk.sedge("convert sheet.csv --to sequential --out out.tsv")),
+        succeed(&mut project.sedge("convert sheet.csv --to sequential --out out.tsv")),
         ""
     );
-    assert_eq!(succeed(&mut desk.sedge("convert out.tsv --to weak")), WEAK);
-    desk.assert_fails(
+    assert_eq!(
+        succeed(&mut project.sedge("convert out.tsv --to weak")),
+        WEAK
+    );
+    project.assert_fails(
         "convert out.tsv --to strong --out out.tsv",
         1,
         "do not give the times",
     );
-    assert_eq!(desk.read("out.tsv"), SEQUENTIAL);
+    assert_eq!(project.text("out.tsv"), SEQUENTIAL);
 }
 
 #[test]
 fn durations_cut_sequences() {
-    let desk = desk();
-    desk.write("durations.tsv", "filename\tduration\na.wav\t1.5\n");
-    let found = desk.json("convert sheet.csv --to sequential --durations durations.tsv");
+    let project = project();
+    project.write("durations.tsv", "filename\tduration\na.wav\t1.5\n");
+    let found = project.json("convert sheet.csv --to sequential --durations durations.tsv");
     assert_eq!(found[0]["labels"], json!(["onset:Dog", "offset:Dog"]));
-    desk.assert_fails(
+    project.assert_fails(
         "convert sheet.csv --to weak --durations durations.tsv",
         2,
         "only with --to sequential",

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::support::{Project, assert_contains, fail, sedge, succeed};
 
-fn has_gpu() -> bool {
+pub fn has_gpu() -> bool {
     let found = !adapters().is_empty();
     if !found {
         skip_test(&"no GPU, and no software adapter such as lavapipe");
@@ -32,20 +32,13 @@ fn doctor_passes() {
         );
         let report: Value = serde_json::from_str(&report).unwrap();
         assert!(report["device"].as_str().unwrap().starts_with(device));
-        assert_eq!(report["checks"].as_array().unwrap().len(), 12);
+        assert_eq!(report["checks"].as_array().unwrap().len(), 14);
     }
 }
 
 #[test]
 fn training_and_scores_agree_between_devices() {
     let project = Project::new(10, 3.0);
-    let numbers = |file: &str| -> Vec<f64> {
-        project
-            .text(file)
-            .split_whitespace()
-            .filter_map(|cell| cell.parse().ok())
-            .collect()
-    };
     let mut results = Vec::new();
     for device in devices() {
         let labels = "--audio audio --strong strong.tsv --weak strong.tsv --sequential strong.tsv";
@@ -64,9 +57,11 @@ fn training_and_scores_agree_between_devices() {
         )));
         let clips = project.clips().into_iter();
         let scores: Vec<_> = clips
-            .flat_map(|clip| numbers(&format!("{device}/scores/{}", clip.replace(".wav", ".tsv"))))
+            .flat_map(|clip| {
+                project.numbers(&format!("{device}/scores/{}", clip.replace(".wav", ".tsv")))
+            })
             .collect();
-        results.push((numbers(&format!("{device}/log.tsv")), scores));
+        results.push((project.numbers(&format!("{device}/log.tsv")), scores));
     }
     let (cpu_log, cpu_scores) = &results[0];
     for (log, scores) in &results[1..] {

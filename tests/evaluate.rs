@@ -1,37 +1,27 @@
 //! `sedge evaluate`.
 
 use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::support::{fail, python, sedge, shared, succeed};
+use crate::support::{Project, fail, python, sedge, shared, succeed};
 
 pub const HEADER: &str = "filename\tonset\toffset\tevent_label\n";
 
-/// A folder of tables in which commands run.
-pub struct Desk(TempDir);
-
-impl Desk {
-    pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
+impl Project {
     /// Two recordings of four seconds, with a reference, detections, and the scores of three
     /// systems: `good`, `fair` and `poor`. The classes are Dog and `other`.
     pub fn with_systems(other: &str) -> Self {
-        let desk = Self::new();
-        desk.write(
+        let project = Self::empty();
+        project.write(
             "reference.tsv",
-            &format!("{HEADER}a.wav\t0\t2\tDog\na.wav\t2\t3\t{other}\nb.wav\t1\t4\t{other}\n"),
+            format!("{HEADER}a.wav\t0\t2\tDog\na.wav\t2\t3\t{other}\nb.wav\t1\t4\t{other}\n"),
         );
-        desk.write(
+        project.write(
             "events.tsv",
-            &format!("{HEADER}a.wav\t0.1\t2\tDog\nb.wav\t0\t1\tDog\n"),
+            format!("{HEADER}a.wav\t0.1\t2\tDog\nb.wav\t0\t1\tDog\n"),
         );
-        desk.write("durations.tsv", "filename\tduration\na\t4\nb\t4\n");
+        project.write("durations.tsv", "filename\tduration\na\t4\nb\t4\n");
         for (system, right, wrong, slip) in [
             ("good", 0.9, 0.1, 0.1),
             ("fair", 0.7, 0.2, 0.8),
@@ -54,35 +44,13 @@ impl Desk {
                     .iter()
                     .zip(0..)
                     .map(|([dog, other], at)| format!("{at}\t{}\t{dog}\t{other}\n", at + 1));
-                desk.write(
+                project.write(
                     &format!("{system}/{clip}.tsv"),
-                    &format!("onset\toffset\tDog\t{other}\n{}", rows.collect::<String>()),
+                    format!("onset\toffset\tDog\t{other}\n{}", rows.collect::<String>()),
                 );
             }
         }
-        desk
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    pub fn write(&self, name: &str, text: &str) {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), text).unwrap();
-    }
-
-    pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    /// sedge with these arguments, which hold no spaces.
-    pub fn sedge(&self, arguments: &str) -> Command {
-        let mut command = sedge();
-        command
-            .current_dir(self.0.path())
-            .args(arguments.split_whitespace());
-        command
+        project
     }
 
     pub fn json(&self, arguments: &str) -> Value {
@@ -175,8 +143,8 @@ fn a_thousand_random_cases_agree_with_the_peers() {
 
 #[test]
 fn the_inputs_decide_the_metrics() {
-    let desk = Desk::with_systems("Cat");
-    desk.write(
+    let project = Project::with_systems("Cat");
+    project.write(
         "tags.tsv",
         "filename\tevent_labels\na.wav\tCat,Dog\nb.wav\tCat\n",
     );
@@ -197,19 +165,19 @@ fn the_inputs_decide_the_metrics() {
         ("tags.tsv --scores good", "tagging"),
     ] {
         assert_eq!(
-            keys(&desk.json(&format!("evaluate --reference {inputs}"))),
+            keys(&project.json(&format!("evaluate --reference {inputs}"))),
             metrics
         );
     }
     assert_holds(
-        &desk.json("evaluate --reference tags.tsv --scores good"),
+        &project.json("evaluate --reference tags.tsv --scores good"),
         &json!({"tagging": {"micro": {"f": 1}}}),
     );
 }
 
 #[test]
 fn results_have_their_documented_shape() {
-    let desk = Desk::with_systems("Cat");
+    let project = Project::with_systems("Cat");
     let inputs = "evaluate --reference reference.tsv --events events.tsv --scores fair --durations durations.tsv";
     let expected = json!({
         "event": {
@@ -221,9 +189,9 @@ fn results_have_their_documented_shape() {
         "best_f": {"classes": {"Dog": {"f": 0.8, "threshold": 0.45}}},
         "psds1": {"value": 0, "classes": {"Cat": {"value": 1}}},
     });
-    assert_holds(&desk.json(inputs), &expected);
+    assert_holds(&project.json(inputs), &expected);
     for method in ["jackknife", "bootstrap"] {
-        let found = desk.json(&format!("{inputs} --interval {method}"));
+        let found = project.json(&format!("{inputs} --interval {method}"));
         assert_holds(&found, &expected);
         assert_eq!(
             keys(&found["soft"]["macro"]),
@@ -233,7 +201,7 @@ fn results_have_their_documented_shape() {
             found["mse"]["value_interval"][0].as_f64() < found["mse"]["value_interval"][1].as_f64()
         );
     }
-    let text = succeed(&mut desk.sedge(inputs));
+    let text = succeed(&mut project.sedge(inputs));
     assert!(
         text.contains("macro (2 of 2 classes)  0.3333     0.2500  0.5000      1.0000\n"),
         "{text}"
@@ -242,7 +210,7 @@ fn results_have_their_documented_shape() {
 
 #[test]
 fn options_change_what_counts() {
-    let desk = Desk::with_systems("Cat");
+    let project = Project::with_systems("Cat");
     for (options, f) in [
         ("--events events.tsv --metric event", 2.0 / 3.0),
         ("--events events.tsv --metric event --collar 0.05", 0.0),
@@ -259,7 +227,7 @@ fn options_change_what_counts() {
         ("--scores fair --metric segment --threshold -1", 0.4),
         ("--scores fair --metric best_f --counting event", 2.0 / 3.0),
     ] {
-        let found = desk.json(&format!(
+        let found = project.json(&format!(
             "evaluate --reference reference.tsv --classes Dog {options}"
         ));
         assert_holds(&found[keys(&found)], &json!({"macro": {"f": f}}));
@@ -268,21 +236,21 @@ fn options_change_what_counts() {
 
 #[test]
 fn what_the_reference_lacks_is_named_and_a_quiet_recording_counts() {
-    let desk = Desk::new();
-    desk.write(
+    let project = Project::empty();
+    project.write(
         "reference.tsv",
-        &format!("{HEADER}a.wav\t0\t1\tDog\na.wav\t1\t2\tDog\nquiet.wav\n"),
+        format!("{HEADER}a.wav\t0\t1\tDog\na.wav\t1\t2\tDog\nquiet.wav\n"),
     );
-    desk.write(
+    project.write(
         "events.tsv",
-        &format!("{HEADER}a.wav\t0\t1\tDog\nquiet.wav\t0\t1\tDog\nstray.wav\t0\t1\tOwl\n"),
+        format!("{HEADER}a.wav\t0\t1\tDog\nquiet.wav\t0\t1\tDog\nstray.wav\t0\t1\tOwl\n"),
     );
     let arguments = "evaluate --reference reference.tsv --events events.tsv";
     assert_holds(
-        &desk.json(arguments),
+        &project.json(arguments),
         &json!({"event": {"micro": {"precision": 0.5}, "classes": {"Owl": {"f": null}}}}),
     );
-    let warnings = desk.warnings(arguments);
+    let warnings = project.warnings(arguments);
     for expected in [
         "not scored: stray.wav\n",
         ": Owl\n",
@@ -294,60 +262,58 @@ fn what_the_reference_lacks_is_named_and_a_quiet_recording_counts() {
 
 #[test]
 fn maestro_folders_and_pair_lists_are_read_as_they_are() {
-    let desk = Desk::new();
-    desk.write(
+    let project = Project::empty();
+    project.write(
         "soft/soft_labels_cafe/cafe_01.txt",
         "0\t1\tpeople talking\t0.8\n1\t2\tpeople talking\t0.2\n",
     );
-    desk.write(
+    project.write(
         "scores/cafe_01.tsv",
         "onset\toffset\tpeople talking\n0\t1\t0.6\n1\t2\t0.4\n2\t3\t0.2\n",
     );
-    let found = desk.json("evaluate --reference soft --scores scores");
+    let found = project.json("evaluate --reference soft --scores scores");
     assert_eq!(keys(&found), "ap best_f kld mpauc mse soft");
     assert_holds(
         &found,
         &json!({"soft": {"macro": {"f": 8.0 / 11.0}}, "best_f": {"macro": {"f": 1}}}),
     );
 
-    desk.write("lists/a.ann", "0\t1\tDog\n2\t3\tDog\n");
-    desk.write("lists/a.txt", "0\t1\tDog\n");
-    desk.write("lists/pairs.txt", "a.ann\ta.txt\n");
+    project.write("lists/a.ann", "0\t1\tDog\n2\t3\tDog\n");
+    project.write("lists/a.txt", "0\t1\tDog\n");
+    project.write("lists/pairs.txt", "a.ann\ta.txt\n");
     assert_holds(
-        &desk.json("evaluate --pairs lists/pairs.txt"),
+        &project.json("evaluate --pairs lists/pairs.txt"),
         &json!({"event": {"micro": {"recall": 0.5}}}),
     );
 }
 
 #[test]
 fn curves_are_exported_as_tables() {
-    let desk = Desk::with_systems("=Cat");
+    let project = Project::with_systems("=Cat");
     succeed(
-        &mut desk
+        &mut project
             .sedge("evaluate --reference reference.tsv --scores fair --metric psds1 --curves out"),
     );
     assert!(
-        desk.read("out/thresholds.tsv")
+        project
+            .text("out/thresholds.tsv")
             .contains("Dog\t0.2\t2\t6\t2\t0.25\t1\t1\n")
     );
     assert_eq!(
-        desk.read("out/psds1.tsv"),
+        project.text("out/psds1.tsv"),
         "event_label\tefpr\ttpr\n\t0\t0\n'=Cat\t0\t1\nDog\t0\t0\n"
     );
 }
 
 #[test]
 fn bad_input_and_wrong_usage_are_told_apart() {
-    let desk = Desk::with_systems("Cat");
-    desk.write("backwards.tsv", &format!("{HEADER}a.wav\t2\t1\tDog\n"));
-    desk.write(
-        "elsewhere.tsv",
-        &format!("{HEADER}audio/a.wav\t0\t1\tDog\n"),
-    );
-    desk.write("tags.tsv", "filename\tevent_labels\na.wav\tDog\n");
-    desk.write("nan/a.tsv", "onset\toffset\tDog\n0\t1\tNaN\n");
-    desk.write("gap/a.tsv", "onset\toffset\tDog\n0\t1\t0.5\n2\t3\t0.5\n");
-    desk.write("half/a.tsv", "onset\toffset\tDog\n0\t1\t0.5\n");
+    let project = Project::with_systems("Cat");
+    project.write("backwards.tsv", format!("{HEADER}a.wav\t2\t1\tDog\n"));
+    project.write("elsewhere.tsv", format!("{HEADER}audio/a.wav\t0\t1\tDog\n"));
+    project.write("tags.tsv", "filename\tevent_labels\na.wav\tDog\n");
+    project.write("nan/a.tsv", "onset\toffset\tDog\n0\t1\tNaN\n");
+    project.write("gap/a.tsv", "onset\toffset\tDog\n0\t1\t0.5\n2\t3\t0.5\n");
+    project.write("half/a.tsv", "onset\toffset\tDog\n0\t1\t0.5\n");
     for (options, status, cause) in [
         (
             "--events backwards.tsv",
@@ -404,7 +370,7 @@ fn bad_input_and_wrong_usage_are_told_apart() {
             "fixed settings",
         ),
     ] {
-        desk.assert_fails(
+        project.assert_fails(
             &format!("evaluate --reference reference.tsv {options}"),
             status,
             cause,

@@ -4,32 +4,13 @@ use std::fs;
 use std::path::Path;
 
 use sedge_feature::{AudioError, AudioReader, FeatureConfig, FrontEnd, Summary};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::support::{python, shared, succeed};
 
-/// The front ends of DCASE 2019 Task 4, 2023 Task 4B and 2023 Task 4A.
 fn baselines() -> [FeatureConfig; 3] {
-    [
-        json!({
-            "sample_rate": 44100, "fft_size": 2048, "hop": 511, "window": "hamming",
-            "padding": "reflect", "bands": 64, "min_frequency": 0, "max_frequency": 22050,
-            "mel_scale": "slaney", "normalise_area": false,
-            "compression": {"kind": "decibels", "min_magnitude": 1e-5, "range": 80},
-        }),
-        json!({
-            "sample_rate": 44100, "fft_size": 17640, "hop": 8820, "window": "hann",
-            "padding": "zeros", "bands": 64, "min_frequency": 50, "max_frequency": 14000,
-            "mel_scale": "slaney", "normalise_area": true, "compression": {"kind": "none"},
-        }),
-        json!({
-            "sample_rate": 16000, "fft_size": 2048, "hop": 256, "window": "hamming",
-            "padding": "reflect", "bands": 128, "min_frequency": 0, "max_frequency": 8000,
-            "mel_scale": "htk", "normalise_area": false,
-            "compression": {"kind": "decibels", "min_magnitude": 1e-5},
-        }),
-    ]
-    .map(|config| serde_json::from_value(config).unwrap())
+    ["dcase2019", "dcase2023-4b", "dcase2023"]
+        .map(|name| sedge::Recipe::load(name, &[] as &[&str]).unwrap().features)
 }
 
 /// A stereo file of a sweep and bursts over quiet noise, with a silent stretch.

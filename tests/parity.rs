@@ -7,7 +7,6 @@ use sedge::{
     loss::{Ctl, Sequence, Targets},
     model::{Crnn, Mode, NamedTensors, Values},
 };
-use serde_json::json;
 
 use crate::support::{python, succeed};
 
@@ -17,17 +16,13 @@ fn from_pytorch(
     clips: usize,
     frames: usize,
 ) -> Option<NamedTensors> {
-    let network = &recipe.network;
-    let shape = json!({
-        "classes": classes, "bands": recipe.features.bands, "channels": network.channels,
-        "pools": network.pools, "gru_size": network.gru_units, "gru_layers": network.gru_layers,
-    });
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("parity.safetensors");
     succeed(python()?.arg("parity.py").arg(&path).args([
         clips.to_string(),
         frames.to_string(),
-        shape.to_string(),
+        classes.to_string(),
+        serde_json::to_string(recipe).unwrap(),
     ]));
     let bytes = std::fs::read(path).unwrap();
     let tensors = SafeTensors::deserialize(&bytes)
@@ -52,8 +47,8 @@ fn from_pytorch(
     Some(tensors.collect())
 }
 
-fn compare(settings: &[&str], classes: usize, clips: usize, frames: usize) {
-    let recipe = Recipe::load("dcase2019", settings).unwrap();
+fn compare(name: &str, settings: &[&str], classes: usize, clips: usize, frames: usize) {
+    let recipe = Recipe::load(name, settings).unwrap();
     let Some(peer) = from_pytorch(&recipe, classes, clips, frames) else {
         return;
     };
@@ -115,7 +110,13 @@ fn compare(settings: &[&str], classes: usize, clips: usize, frames: usize) {
             Mode::Training { seed: 0 },
         );
         let clip_scores = tracked.clip_scores(&output, &lengths);
-        let loss = activity.bce(output.frames.clone()) + tags.bce(clip_scores.clone());
+        let loss = match clip_scores {
+            Some(clip_scores) => {
+                assert_agrees("clip_scores", &download(clip_scores.clone()));
+                activity.bce(output.frames.clone()) + tags.bce(clip_scores)
+            }
+            None => activity.mse(output.frames.clone()),
+        };
         let gradients = tracked
             .gradients(&loss.backward())
             .into_iter()
@@ -125,7 +126,6 @@ fn compare(settings: &[&str], classes: usize, clips: usize, frames: usize) {
             .collect();
         let gradients = network.name(&gradients);
         assert_agrees("scores", &download(output.frames.clone()));
-        assert_agrees("clip_scores", &download(clip_scores));
         assert_agrees("loss", &download(loss));
         for name in group("gradients.").keys() {
             assert_agrees(&format!("gradients.{name}"), &gradients[name].values);
@@ -145,7 +145,9 @@ fn compare(settings: &[&str], classes: usize, clips: usize, frames: usize) {
             ),
         );
 
-        let scores = upload(values("scores"), device).autodiff().require_grad();
+        let scores = upload(values("ctl_scores"), device)
+            .autodiff()
+            .require_grad();
         let ctl =
             Ctl::new(&sequences, 1).loss(scores.clone().reshape([clips, output_frames, classes]));
         assert_agrees(
@@ -158,7 +160,7 @@ fn compare(settings: &[&str], classes: usize, clips: usize, frames: usize) {
 
 #[test]
 fn dcase2019_agrees_with_pytorch() {
-    compare(&["network.dropout=0"], 10, 6, 864);
+    compare("dcase2019", &["network.dropout=0"], 10, 6, 864);
 }
 
 #[test]
@@ -171,5 +173,16 @@ fn a_network_that_fits_no_tile_agrees_with_pytorch() {
         "network.gru_units=21",
         "network.gru_layers=3",
     ];
-    compare(&settings, 17, 3, 77);
+    compare("dcase2019", &settings, 17, 3, 77);
+}
+
+#[test]
+fn dcase2023_agrees_with_pytorch() {
+    compare("dcase2023", &["network.dropout=0"], 10, 2, 626);
+}
+
+/// Few frames, so that rounding is unlikely to change which value is a window's largest.
+#[test]
+fn dcase2023_4b_agrees_with_pytorch() {
+    compare("dcase2023-4b", &["network.dropout=0"], 17, 2, 9);
 }

@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::evaluate::Desk;
-use crate::support::{program, succeed};
+use crate::support::{Project, program, succeed};
 
 /// It would end the data's script element and add an image, if it were ever taken for markup.
 const HOSTILE: &str = "</script><!--<script><img src=x>";
@@ -28,15 +27,15 @@ document.title = new TextEncoder().encode(JSON.stringify(seen)).join(" ");
 }</script>"#;
 
 /// Makes a report, opens it, takes the `steps`, and returns what they put into `seen`.
-fn inspect(desk: &Desk, arguments: &str, steps: &str) -> Option<Value> {
+fn inspect(project: &Project, arguments: &str, steps: &str) -> Option<Value> {
     let mut chromium = program("chromium")?;
-    succeed(desk.sedge(arguments).args(["--report", "report.html"]));
-    let page = desk.read("report.html");
+    succeed(project.sedge(arguments).args(["--report", "report.html"]));
+    let page = project.text("report.html");
     assert!(
         page.contains("default-src 'none'"),
         "the page may load nothing"
     );
-    desk.write("probed.html", &(page + &PROBE.replace("STEPS", steps)));
+    project.write("probed.html", &(page + &PROBE.replace("STEPS", steps)));
     chromium.args([
         "--headless",
         "--disable-gpu",
@@ -50,7 +49,7 @@ fn inspect(desk: &Desk, arguments: &str, steps: &str) -> Option<Value> {
         "--disable-sync",
     ]);
     #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::uid(&desk.path("report.html").metadata().unwrap()) == 0 {
+    if std::os::unix::fs::MetadataExt::uid(&project.path("report.html").metadata().unwrap()) == 0 {
         // Chromium's sandbox refuses to run as root.
         chromium.arg("--no-sandbox");
     }
@@ -58,9 +57,9 @@ fn inspect(desk: &Desk, arguments: &str, steps: &str) -> Option<Value> {
         chromium
             .arg(format!(
                 "--user-data-dir={}",
-                desk.path("profile").display()
+                project.path("profile").display()
             ))
-            .arg(desk.path("probed.html")),
+            .arg(project.path("probed.html")),
     );
     let title = dom
         .split_once("<title>")
@@ -94,7 +93,7 @@ fn one_systems_report_has_its_tables_curves_confusions_and_timeline() {
         seen.zoomed = lanes();"#;
     for class in ["<script>", HOSTILE] {
         let arguments = "evaluate --reference reference.tsv --events events.tsv --scores fair";
-        let Some(seen) = inspect(&Desk::with_systems(class), arguments, steps) else {
+        let Some(seen) = inspect(&Project::with_systems(class), arguments, steps) else {
             return;
         };
         assert_eq!(
@@ -126,8 +125,8 @@ fn one_systems_report_has_its_tables_curves_confusions_and_timeline() {
 
 #[test]
 fn a_comparison_has_its_intervals_rank_plot_and_timeline() {
-    let desk = Desk::with_systems("<script>");
-    desk.write(
+    let project = Project::with_systems("<script>");
+    project.write(
         "reference.tsv",
         "a.wav\t0\t2\tDog\t0.9\na.wav\t2\t3\tDog\t0.2\nb.wav\t1\t4\t<script>\t0.7\n",
     );
@@ -142,7 +141,7 @@ fn a_comparison_has_its_intervals_rank_plot_and_timeline() {
         choose("class", "<script>");
         seen.second = lanes();"#;
     let Some(seen) = inspect(
-        &desk,
+        &project,
         "compare --reference reference.tsv poor=poor <img>=good",
         steps,
     ) else {

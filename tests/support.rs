@@ -73,7 +73,7 @@ pub fn assert_contains(text: &str, expected: &str) {
     assert!(text.contains(expected), "{expected:?} is not in:\n{text}");
 }
 
-/// A scratch folder with generated clips in `audio/` and their labels in `strong.tsv`.
+/// A scratch folder in which commands run.
 pub struct Project(TempDir);
 
 impl Project {
@@ -81,6 +81,11 @@ impl Project {
     pub const SMALL: &str =
         "--set network.channels=[16,16,16] --set network.gru_units=16 --set training.batch=8";
 
+    pub fn empty() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// With generated clips in `audio/` and their labels in `strong.tsv`.
     pub fn new(count: u32, seconds: f64) -> Self {
         let folder = TempDir::new().unwrap();
         generate(
@@ -106,6 +111,14 @@ impl Project {
 
     pub fn text(&self, relative: &str) -> String {
         String::from_utf8(self.read(relative)).unwrap()
+    }
+
+    /// The cells of a table that are numbers.
+    pub fn numbers(&self, relative: &str) -> Vec<f32> {
+        self.text(relative)
+            .split_whitespace()
+            .filter_map(|cell| cell.parse().ok())
+            .collect()
     }
 
     pub fn write(&self, relative: &str, contents: impl AsRef<[u8]>) {

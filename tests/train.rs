@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::support::{Project, assert_contains, fail, succeed};
 
 /// The cells of one column of a run's log that are not empty.
-fn logged(project: &Project, run: &str, column: &str) -> Vec<f64> {
+pub fn logged(project: &Project, run: &str, column: &str) -> Vec<f64> {
     let log = project.text(&format!("{run}/log.tsv"));
     let mut rows = log.lines().map(|line| line.split('\t').collect::<Vec<_>>());
     let index = rows
@@ -29,7 +29,7 @@ fn logged(project: &Project, run: &str, column: &str) -> Vec<f64> {
         .collect()
 }
 
-fn assert_falls(losses: &[f64]) {
+pub fn assert_falls(losses: &[f64]) {
     let [first, last] =
         [&losses[..10], &losses[losses.len() - 10..]].map(|part| part.iter().sum::<f64>());
     assert!(last < 0.95 * first, "{losses:?}");
@@ -190,12 +190,19 @@ fn start_and_wait_for_steps(project: &Project, arguments: &str, steps: usize) ->
 
 #[test]
 fn a_resumed_run_equals_an_unbroken_one() {
-    let project = Project::new(30, 3.0);
-    let common = "--strong strong.tsv --recipe dcase2019-sequential --steps 300";
+    assert_resumes_exactly(
+        &Project::new(30, 3.0),
+        "--strong strong.tsv --recipe dcase2019-sequential",
+    );
+}
+
+/// Interrupts a run, kills it, and lets it finish.
+pub fn assert_resumes_exactly(project: &Project, arguments: &str) {
+    let common = format!("{arguments} --steps 300");
     succeed(&mut project.train(&format!("{common} --out whole")));
     let resume = format!("{common} --out broken --resume");
     if cfg!(unix) {
-        let child = start_and_wait_for_steps(&project, &resume, 15);
+        let child = start_and_wait_for_steps(project, &resume, 15);
         succeed(
             std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]),
         );
@@ -203,7 +210,7 @@ fn a_resumed_run_equals_an_unbroken_one() {
         assert_eq!(output.status.code(), Some(1));
         assert_contains(&String::from_utf8_lossy(&output.stderr), "add --resume");
     }
-    let mut child = start_and_wait_for_steps(&project, &resume, 120);
+    let mut child = start_and_wait_for_steps(project, &resume, 120);
     child.kill().unwrap();
     child.wait().unwrap();
     succeed(&mut project.train(&resume));

@@ -6,8 +6,13 @@
 //! # Ok::<(), sedge_recipes::RecipeError>(())
 //! ```
 
+mod choices;
 mod load;
 mod recipe;
 
+pub use choices::{
+    Block, Derived, FrameLoss, Head, Initialisation, Kept, OffsetRounding, Scaling, Selection,
+    TeacherStart,
+};
 pub use load::{BUILT_IN, RecipeError};
-pub use recipe::{Decoding, Derived, FrameLoss, Loss, Network, OffsetRounding, Recipe, Training};
+pub use recipe::{Decoding, Loss, Network, Recipe, Teacher, Training};

@@ -14,6 +14,9 @@ pub const BUILT_IN: &[(&str, &str)] = &[
         "dcase2019-sequential",
         include_str!("../dcase2019-sequential.toml"),
     ),
+    ("dcase2019-ctc", include_str!("../dcase2019-ctc.toml")),
+    ("dcase2023", include_str!("../dcase2023.toml")),
+    ("dcase2023-4b", include_str!("../dcase2023-4b.toml")),
 ];
 
 /// A recipe that cannot be used. The message names the file and line, or the override.
@@ -221,7 +224,7 @@ mod tests {
         let whole = BUILT_IN[0].1.replace("hop =", "hops =");
         let message = resolve("mine.toml", &whole).unwrap_err().to_string();
         assert!(
-            message.starts_with("mine.toml:6: unknown field `hops`"),
+            message.starts_with("mine.toml:7: unknown field `hops`"),
             "{message}"
         );
     }

@@ -3,8 +3,13 @@
 use std::{fmt::Display, ops::RangeInclusive};
 
 use sedge_feature::FeatureConfig;
-use sedge_labels::{FrameGrid, Rounding};
+use sedge_labels::FrameGrid;
 use serde::{Deserialize, Serialize};
+
+use crate::{
+    Block, Derived, FrameLoss, Head, Initialisation, Kept, OffsetRounding, Scaling, Selection,
+    TeacherStart,
+};
 
 /// Everything that decides how a detector is built and trained.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,6 +19,7 @@ pub struct Recipe {
     pub network: Network,
     pub loss: Loss,
     pub training: Training,
+    pub teacher: Teacher,
     pub decoding: Decoding,
 }
 
@@ -25,6 +31,8 @@ pub struct Network {
     pub window_frames: usize,
     /// What fills a short clip, after compression and before standardising.
     pub padding_value: f64,
+    pub scaling: Scaling,
+    pub block: Block,
     /// Per block.
     pub channels: Vec<usize>,
     /// Per block: frames and bands in a pooling window.
@@ -36,6 +44,10 @@ pub struct Network {
     /// Per direction.
     pub gru_units: usize,
     pub dropout: f64,
+    /// The width of a linear layer between the GRU and the heads, or 0 for none.
+    pub hidden_units: usize,
+    pub head: Head,
+    pub init: Initialisation,
 }
 
 /// What training minimises.
@@ -47,44 +59,13 @@ pub struct Loss {
     pub strong: f64,
     /// The weight of the clip BCE.
     pub weak: f64,
-    /// The weight of CTL.
+    /// The weight of CTL, or of CTC if the network has that head.
     pub sequential: f64,
     /// The most boundaries that CTL lets one position emit.
     pub concurrency: usize,
     /// The labels that a clip gets from its strong labels where no table gives them.
     pub derive: Vec<Derived>,
     pub offset_rounding: OffsetRounding,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FrameLoss {
-    Bce,
-    Mse,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Derived {
-    Weak,
-    Sequential,
-}
-
-/// Whether the frame in which an event ends is a positive target (`Ceil`) or not (`Floor`).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum OffsetRounding {
-    Floor,
-    Ceil,
-}
-
-impl From<OffsetRounding> for Rounding {
-    fn from(rounding: OffsetRounding) -> Self {
-        match rounding {
-            OffsetRounding::Floor => Self::Floor,
-            OffsetRounding::Ceil => Self::Ceil,
-        }
-    }
 }
 
 /// The schedule and the optimiser, which is Adam with PyTorch's constants.
@@ -100,6 +81,40 @@ pub struct Training {
     pub max_gradient_norm: f64,
     /// The share of recordings held out to choose the best checkpoint.
     pub validation_share: f64,
+    pub select: Selection,
+    /// The share of the schedule over which the rate ramps up.
+    pub warm_up: f64,
+    /// The rate falls to a tenth after this share of the schedule without a better model or a fall.
+    pub cut_rate_after: f64,
+    /// The run ends after this share of the schedule without a better model.
+    pub stop_after: f64,
+    /// The share of steps whose clips are mixed in pairs.
+    pub mixup: f64,
+    /// Both parameters of the beta distribution of the mixing weight.
+    pub mixup_alpha: f64,
+}
+
+/// The mean teacher, which runs when there is unlabelled audio.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Teacher {
+    /// The weight of the consistency terms once it has ramped up.
+    pub weight: f64,
+    /// The share of the schedule over which it does.
+    pub ramp: f64,
+    /// The most of its own weights that the teacher keeps in a step.
+    pub decay: f64,
+    /// The deviation of the noise whose magnitude is added to the teacher's linear features.
+    pub noise: f64,
+    pub start: TeacherStart,
+    pub keep: Kept,
+    /// Whether the first half of the schedule has CTL against the teacher's sequence in place of the
+    /// MSE of the frames.
+    pub sequential_phase: bool,
+    /// Whether that half also goes without the supervised frame loss.
+    pub pause_strong: bool,
+    /// The median filter that the teacher's frames pass before they become a sequence.
+    pub median_frames: usize,
 }
 
 /// How frame scores become events.
@@ -117,7 +132,12 @@ impl Recipe {
     pub fn validate(&self) -> Result<(), String> {
         self.network.validate(&self.features)?;
         self.decoding.validate()?;
-        let Self { loss, training, .. } = self;
+        let Self {
+            loss,
+            training,
+            teacher,
+            ..
+        } = self;
         within("loss.strong", loss.strong, 0.0..=1e6)?;
         within("loss.weak", loss.weak, 0.0..=1e6)?;
         within("loss.sequential", loss.sequential, 0.0..=1e6)?;
@@ -139,7 +159,33 @@ impl Recipe {
             "training.validation_share",
             training.validation_share,
             0.0..=0.9,
-        )
+        )?;
+        for (key, share) in [
+            ("training.warm_up", training.warm_up),
+            ("training.cut_rate_after", training.cut_rate_after),
+            ("training.stop_after", training.stop_after),
+            ("training.mixup", training.mixup),
+            ("teacher.ramp", teacher.ramp),
+            ("teacher.decay", teacher.decay),
+        ] {
+            within(key, share, 0.0..=1.0)?;
+        }
+        within("training.mixup_alpha", training.mixup_alpha, 1e-3..=1e3)?;
+        within("teacher.weight", teacher.weight, 0.0..=1e6)?;
+        within("teacher.noise", teacher.noise, 0.0..=1e6)?;
+        median_length("teacher.median_frames", teacher.median_frames)?;
+        self.validate_head()
+    }
+
+    fn validate_head(&self) -> Result<(), String> {
+        let loss = &self.loss;
+        match self.network.head {
+Head::Linear if loss.frame != FrameLoss::Mse || loss.weak > 0.0 || loss.sequential > 0.0 || self.teacher.sequential_phase =>
+Err("a linear network.head gives no probabilities: it needs loss.frame = \"mse\", weights of 0 for loss.weak and loss.sequential, and no teacher.sequential_phase".into()),
+Head::Ctc if loss.strong > 0.0 || loss.weak > 0.0 =>
+Err("a ctc network.head needs weights of 0 for loss.strong and loss.weak; attention_and_ctc takes them".into()),
+_ => Ok(()),
+}
     }
 }
 
@@ -194,6 +240,7 @@ impl Network {
         within("network.norm_momentum", self.norm_momentum, 1e-6..=1.0)?;
         within("network.gru_layers", self.gru_layers, 1..=8)?;
         within("network.gru_units", self.gru_units, 1..=512)?;
+        within("network.hidden_units", self.hidden_units, 0..=4096)?;
         within("network.dropout", self.dropout, 0.0..=0.95)
     }
 
@@ -215,12 +262,16 @@ impl Decoding {
     /// Names the first setting that is outside its limits.
     pub fn validate(&self) -> Result<(), String> {
         within("decoding.threshold", self.threshold, 0.0..=1.0)?;
-        within("decoding.median_frames", self.median_frames, 1..=1001)?;
-        if self.median_frames.is_multiple_of(2) {
-            return Err("decoding.median_frames must be odd".into());
-        }
-        Ok(())
+        median_length("decoding.median_frames", self.median_frames)
     }
+}
+
+fn median_length(key: &str, frames: usize) -> Result<(), String> {
+    within(key, frames, 1..=1001)?;
+    if frames.is_multiple_of(2) {
+        return Err(format!("{key} must be odd"));
+    }
+    Ok(())
 }
 
 fn within<T: PartialOrd + Display>(

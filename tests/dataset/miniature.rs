@@ -64,7 +64,7 @@ pub struct Miniature {
 impl Miniature {
     /// `fill` gives the files of each archive, from its name and the bytes of a recording.
     fn new(name: &str, recordings: &[usize], fill: impl Fn(&str, &[u8]) -> Files) -> Self {
-        let (project, server) = (Project::new(1, 1.0), Server::start());
+        let (project, server) = (Project::empty(), Server::start());
         let tone: Vec<_> = (0..44_100)
             .map(|it| [0.1, 0.3, -0.2, -0.2][it % 4])
             .collect();

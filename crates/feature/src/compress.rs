@@ -9,15 +9,25 @@ use crate::Compression;
 pub(crate) fn compress(level: Level, compression: Compression, values: &mut [f32]) {
     if let Compression::Decibels {
         min_magnitude,
+        max_magnitude,
         range,
     } = compression
     {
-        dispatch!(level, simd => to_decibels(simd, min_magnitude as f32, range, values));
+        let limits = [
+            min_magnitude as f32,
+            max_magnitude.map_or(f32::MAX, |most| most as f32),
+        ];
+        dispatch!(level, simd => to_decibels(simd, limits, range, values));
     }
 }
 
 #[inline(always)]
-fn to_decibels<S: Simd>(_: S, min_magnitude: f32, range: Option<f64>, values: &mut [f32]) {
+fn to_decibels<S: Simd>(
+    _: S,
+    [min_magnitude, max_magnitude]: [f32; 2],
+    range: Option<f64>,
+    values: &mut [f32],
+) {
     // Positive floats are ordered as their bits are, and an integer maximum is vectorised.
     let peak_bits = values
         .iter()
@@ -26,7 +36,7 @@ fn to_decibels<S: Simd>(_: S, min_magnitude: f32, range: Option<f64>, values: &m
     let share = range.map_or(0.0, |range| 10f64.powf(-range / 20.0) as f32);
     let floor = min_magnitude.max(peak * share);
     for value in values {
-        *value = 20.0 * LOG10_E * ln(value.max(floor));
+        *value = 20.0 * LOG10_E * ln(value.max(floor).min(max_magnitude));
     }
 }
 
@@ -51,6 +61,7 @@ mod tests {
         compress(
             sedge_simd::level(),
             Compression::Decibels {
+                max_magnitude: None,
                 min_magnitude: 1e-5,
                 range,
             },

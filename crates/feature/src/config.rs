@@ -85,6 +85,9 @@ pub enum Compression {
     /// `20 log10(max(x, min_magnitude))`.
     Decibels {
         min_magnitude: f64,
+        /// If given, larger magnitudes are lowered to it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        max_magnitude: Option<f64>,
         /// If given, no value stays more than this many dB below the window's maximum.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         range: Option<f64>,
@@ -118,10 +121,14 @@ impl FeatureConfig {
         )?;
         if let Compression::Decibels {
             min_magnitude,
+            max_magnitude,
             range,
         } = self.compression
         {
             within("compression.min_magnitude", min_magnitude, 1e-15..=1.0)?;
+            if let Some(most) = max_magnitude {
+                within("compression.max_magnitude", most, min_magnitude..=1e30)?;
+            }
             if let Some(range) = range {
                 within("compression.range", range, 1.0..=300.0)?;
             }

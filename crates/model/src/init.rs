@@ -20,6 +20,11 @@ pub enum Init {
 impl Init {
     pub const ZERO: Self = Self::Constant(0.0);
 
+    /// PyTorch's default.
+    pub fn for_fan_in(fan_in: usize) -> Self {
+        Self::Uniform((fan_in as f64).sqrt().recip())
+    }
+
     pub fn draw(self, shape: &[usize], random: &mut impl Rng) -> Vec<f32> {
         let values = 0..shape.iter().product();
         match self {

@@ -4,10 +4,11 @@
 //! and widened with zeros, in *slots*. Converting only on load and save keeps that work out of
 //! every step. A zero that widens a layer gets a zero gradient, so it stays zero.
 
-use sedge_recipes::Network;
+use sedge_recipes::{Block, Head, Initialisation, Network};
 
 use crate::{
     NamedTensors, Values,
+    heads::token_count,
     init::Init,
     kernels::{LANES, TAPS},
 };
@@ -51,7 +52,8 @@ pub struct BlockSlots {
     pub bias: usize,
     pub norm: usize,
     pub running: usize,
-    pub gate: usize,
+    /// A ReLU block has none.
+    pub gate: Option<usize>,
 }
 
 pub struct GruSlots {
@@ -65,8 +67,12 @@ pub struct Layout {
     slot_lengths: Vec<usize>,
     pub blocks: Vec<BlockSlots>,
     pub gru: Vec<GruSlots>,
-    pub frame_head: usize,
-    pub attention_head: usize,
+    pub hidden: Option<usize>,
+    pub frame_head: Option<usize>,
+    pub attention_head: Option<usize>,
+    pub ctc_head: Option<usize>,
+    /// Whether weights start as in PyTorch, and not as in the 2019 baseline.
+    stock_init: bool,
 }
 
 /// The inputs of a dense layer: their axes in PyTorch's order, and their widened count.
@@ -75,16 +81,32 @@ struct Inputs {
     width: usize,
 }
 
+impl Inputs {
+    fn plain(count: usize) -> Self {
+        Self {
+            axes: vec![(count, 1)],
+            width: widened(count),
+        }
+    }
+}
+
+fn count(axes: &[Axis]) -> usize {
+    axes.iter().map(|(len, _)| len).product()
+}
+
 pub fn widened(count: usize) -> usize {
     count.next_multiple_of(LANES)
 }
 
 impl Layout {
     pub fn new(network: &Network, mut bands: usize, classes: usize) -> Self {
-        let mut layout = Self::default();
+        let mut layout = Self {
+            stock_init: network.init == Initialisation::Pytorch,
+            ..Self::default()
+        };
         let mut channels = 1;
         for (&outputs, [_, window_bands]) in network.channels.iter().zip(&network.pools) {
-            layout.add_block(channels, outputs);
+            layout.add_block(network.block, channels, outputs);
             (channels, bands) = (outputs, bands / window_bands);
         }
         let mut inputs = Inputs {
@@ -99,9 +121,29 @@ impl Layout {
                 width: 2 * widened(units),
             };
         }
-        layout.frame_head = layout.add_linear("frame_head", &inputs, classes);
-        layout.attention_head = layout.add_linear("attention_head", &inputs, classes);
+        if network.hidden_units > 0 {
+            layout.hidden = Some(layout.add_linear("hidden", &inputs, network.hidden_units));
+            inputs = Inputs::plain(network.hidden_units);
+        }
+        let mut add_head = |is_there: bool, name, outputs| {
+            is_there.then(|| layout.add_linear(name, &inputs, outputs))
+        };
+        let heads = (
+            add_head(network.head != Head::Ctc, "frame_head", classes),
+            add_head(network.head.has_attention(), "attention_head", classes),
+            add_head(network.head.has_ctc(), "ctc_head", token_count(classes)),
+        );
+        (layout.frame_head, layout.attention_head, layout.ctc_head) = heads;
         layout
+    }
+
+    /// `of_2019`, or else PyTorch's default for a layer with `fan_in` inputs.
+    fn init(&self, of_2019: Init, fan_in: usize) -> Init {
+        if self.stock_init {
+            Init::for_fan_in(fan_in)
+        } else {
+            of_2019
+        }
     }
 
     fn add_slot(&mut self, len: usize) -> usize {
@@ -121,7 +163,7 @@ impl Layout {
         });
     }
 
-    fn add_block(&mut self, inputs: usize, outputs: usize) {
+    fn add_block(&mut self, kind: Block, inputs: usize, outputs: usize) {
         let prefix = format!("blocks.{}", self.blocks.len());
         let width = widened(outputs);
         let tap_len = width
@@ -133,7 +175,12 @@ impl Layout {
         let convolution = self.add_slot(TAPS * tap_len);
         let axes = [(outputs, 1), (inputs, width), (TAPS, tap_len)];
         // Xavier's bound, with a gain of √2.
-        let init = Init::Uniform((12.0 / (TAPS * (inputs + outputs)) as f64).sqrt());
+        let xavier = Init::Uniform((12.0 / (TAPS * (inputs + outputs)) as f64).sqrt());
+        let [init, bias_init] = [xavier, Init::ZERO].map(|init| self.init(init, TAPS * inputs));
+        let scale = Init::Normal {
+            mean: 1.0,
+            deviation: if self.stock_init { 0.0 } else { 0.02 },
+        };
         self.add(
             format!("{prefix}.conv.weight"),
             &[outputs, inputs, 3, 3],
@@ -155,21 +202,15 @@ impl Layout {
             }
             slot
         };
-        let scale = Init::Normal {
-            mean: 1.0,
-            deviation: 0.02,
-        };
-        let bias = add_pair(&[("conv.bias", Init::ZERO)]);
+
+        let bias = add_pair(&[("conv.bias", bias_init)]);
         let norm = add_pair(&[("norm.weight", scale), ("norm.bias", Init::ZERO)]);
         let running = add_pair(&[
             ("norm.running_mean", Init::ZERO),
             ("norm.running_var", Init::Constant(1.0)),
         ]);
-        let inputs = Inputs {
-            axes: vec![(outputs, 1)],
-            width,
-        };
-        let gate = self.add_linear(&format!("{prefix}.gate"), &inputs, outputs);
+        let gate = (kind == Block::Gated)
+            .then(|| self.add_linear(&format!("{prefix}.gate"), &Inputs::plain(outputs), outputs));
         self.blocks.push(BlockSlots {
             channels: width,
             convolution,
@@ -190,7 +231,8 @@ impl Layout {
                 deviation: 0.01,
             },
             Init::ZERO,
-        ];
+        ]
+        .map(|init| self.init(init, count(&inputs.axes)));
         self.add_dense(names, inits, inputs, &[(outputs, 1)], [0, width]);
         slot
     }
@@ -198,14 +240,8 @@ impl Layout {
     fn add_gru(&mut self, inputs: &Inputs, units: usize) {
         let layer = self.gru.len();
         let width = 3 * widened(units);
-        let state = Inputs {
-            axes: vec![(units, 1)],
-            width: widened(units),
-        };
-        let inits = [
-            Init::Orthogonal,
-            Init::Uniform((units as f64).sqrt().recip()),
-        ];
+        let state = Inputs::plain(units);
+        let inits = [self.init(Init::Orthogonal, units), Init::for_fan_in(units)];
         // The projection has its directions side by side, the recurrence one after the other.
         let [projection, recurrence] = [
             ("ih", inputs, width, 2 * width),
@@ -242,7 +278,6 @@ impl Layout {
         outputs: &[Axis],
         [offset, row_step]: [usize; 2],
     ) {
-        let count = |axes: &[Axis]| axes.iter().map(|(len, _)| len).product();
         let rows = inputs
             .axes
             .iter()

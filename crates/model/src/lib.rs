@@ -3,6 +3,7 @@
 //! [`Crnn`] is the network. [`Model`] adds what detection needs around it, and is what
 //! `model.safetensors` holds.
 
+mod heads;
 mod init;
 mod kernels;
 mod layout;

@@ -5,7 +5,7 @@ use std::{io, path::Path};
 use burn::tensor::Device;
 use sedge_feature::FeatureConfig;
 use sedge_labels::FrameGrid;
-use sedge_recipes::{Decoding, Network};
+use sedge_recipes::{Decoding, Network, Scaling};
 use serde::{Deserialize, Serialize};
 
 use crate::{Crnn, FileError, TensorFile, Values};
@@ -48,7 +48,7 @@ impl Description {
     }
 }
 
-/// The mean and deviation of each band over the training clips.
+/// The mean and deviation of each band over the training clips. Min-max scaling ignores them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Standardiser {
     pub mean: Vec<f32>,
@@ -56,11 +56,21 @@ pub struct Standardiser {
 }
 
 impl Model {
-    /// Writes one clip of the network's input: compressed features, padded and standardised.
+    /// Writes one clip of the network's input: compressed features, padded and scaled.
     pub fn write_input(&self, features: &[f32], input: &mut [f32]) {
         let Standardiser { mean, deviation } = &self.standardiser;
         input[..features.len()].copy_from_slice(features);
         input[features.len()..].fill(self.description.network.padding_value as f32);
+        if self.description.network.scaling == Scaling::MinMax {
+            let extend = |(low, high): (f32, f32), &value: &f32| (low.min(value), high.max(value));
+            let (low, high) = input
+                .iter()
+                .fold((f32::INFINITY, f32::NEG_INFINITY), extend);
+            input
+                .iter_mut()
+                .for_each(|value| *value = (*value - low) / (high - low + 1e-8));
+            return;
+        }
         for frame in input.chunks_exact_mut(mean.len()) {
             for ((value, mean), deviation) in frame.iter_mut().zip(mean).zip(deviation) {
                 *value = (*value - mean) / deviation;

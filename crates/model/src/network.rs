@@ -1,17 +1,17 @@
-//! The CRNN: gated convolution blocks, a bidirectional GRU, and two heads.
+//! The CRNN: convolution blocks, a bidirectional GRU, and heads.
 
 use std::sync::Arc;
 
-use burn::tensor::{Device, Gradients, Tensor, activation::softmax};
+use burn::tensor::{Device, Gradients, Tensor};
 use rand::{Rng, SeedableRng, rngs::Xoshiro256PlusPlus};
 use sedge_compute::{Flat, download, upload};
-use sedge_recipes::Network;
+use sedge_recipes::{Head, Network};
 
 use crate::{
     NamedTensors, Values,
     kernels::{
         Maps, Pooling, convolution::Convolution, dropout::Dropout, first_block::FirstBlock,
-        gate::Gate, gru::Recurrence, linear::Linear, probabilities::probabilities, running,
+        gate::Gate, gru::Recurrence, linear::Linear, rectifier::Rectifier, running,
     },
     layout::{BlockSlots, Layout, widened},
 };
@@ -19,10 +19,10 @@ use crate::{
 /// A network and its weights on one device. A clone shares no state that can change.
 #[derive(Clone)]
 pub struct Crnn {
-    config: Network,
+    pub(crate) config: Network,
     bands: usize,
-    classes: usize,
-    layout: Arc<Layout>,
+    pub(crate) classes: usize,
+    pub(crate) layout: Arc<Layout>,
     slots: Vec<Flat>,
 }
 
@@ -37,10 +37,10 @@ pub enum Mode {
 
 /// The result of a forward pass.
 pub struct Output {
-    /// The probability of each class, as `[clips, output frames, classes]`.
+    /// The score of each class, as `[clips, output frames, classes]`.
     pub frames: Tensor<3>,
     /// What the heads read.
-    states: Flat,
+    pub(crate) states: Flat,
     /// Per block: the statistics that normalised it, and how many values they are of.
     statistics: Vec<(Flat, usize)>,
 }
@@ -154,7 +154,8 @@ impl Crnn {
     pub fn largest_tensor(&self, clips: usize, frames: usize) -> u64 {
         let poolings: Vec<_> = self.poolings(clips, frames, || Dropout::NONE).collect();
         let rows = clips * (frames / self.config.time_pool());
-        let widest = (8 * widened(self.config.gru_units)).max(widened(self.classes));
+        let widest = (8 * widened(self.config.gru_units))
+            .max(widened(crate::heads::token_count(self.classes)));
         let unpooled = poolings[1..].iter().map(|pooling| pooling.maps.len());
         let others = [
             poolings[0].maps.positions(),
@@ -231,17 +232,19 @@ impl Crnn {
             }
             .apply(&projected, &self.slots[layer.recurrence]);
         }
-        if training {
+        if training && self.config.head != Head::Linear {
             values = dropout().apply(&values, 2 * units);
         }
-        let width = widened(self.classes);
-        let logits = self.dense(&values, self.layout.frame_head, clips * frames, width);
+        if let Some(slot) = self.layout.hidden {
+            values = self.dense(
+                &values,
+                slot,
+                clips * frames,
+                widened(self.config.hidden_units),
+            );
+        }
         Output {
-            frames: probabilities(&logits, width, self.classes).reshape([
-                clips,
-                frames,
-                self.classes,
-            ]),
+            frames: self.frame_scores(&values, clips, frames),
             states: values,
             statistics,
         }
@@ -258,13 +261,14 @@ impl Crnn {
     ) -> (Flat, Flat) {
         let epsilon = self.config.norm_epsilon as f32;
         let running = || self.slots[block.running].clone() - self.slots[block.bias].clone();
-        let [weights, norm, gate] =
-            [block.convolution, block.norm, block.gate].map(|slot| &self.slots[slot]);
+        let [weights, norm] = [block.convolution, block.norm].map(|slot| &self.slots[slot]);
+        let gate = block.gate.map(|slot| &self.slots[slot]);
         let Some(channels) = input_channels else {
             return FirstBlock { pooling, epsilon }.apply(
                 input,
                 (!training).then(running),
-                [weights, norm, gate],
+                [weights, norm],
+                gate,
             );
         };
         let convolution = Convolution {
@@ -277,11 +281,16 @@ impl Crnn {
         };
         let (convolved, measured) = convolution.apply(input, weights);
         let statistics = measured.unwrap_or_else(running);
-        let output = Gate { pooling, epsilon }.apply(&convolved, statistics.clone(), norm, gate);
+        let output = match gate {
+            Some(gate) => {
+                Gate { pooling, epsilon }.apply(&convolved, statistics.clone(), norm, gate)
+            }
+            None => Rectifier { pooling, epsilon }.apply(&convolved, statistics.clone(), norm),
+        };
         (output, statistics)
     }
 
-    fn dense(&self, input: &Flat, slot: usize, rows: usize, outputs: usize) -> Flat {
+    pub(crate) fn dense(&self, input: &Flat, slot: usize, rows: usize, outputs: usize) -> Flat {
         let inputs = input.dims()[0] / rows;
         Linear {
             rows,
@@ -291,24 +300,19 @@ impl Crnn {
         .apply(input, &self.slots[slot])
     }
 
-    /// The attention-pooled probabilities, `[clips, classes]`, over each clip's `valid` first frames.
-    pub fn clip_scores(&self, output: &Output, valid: &[usize]) -> Tensor<2> {
-        let [clips, frames, classes] = output.frames.dims();
-        let mask = valid
-            .iter()
-            .flat_map(|&valid| (0..frames).map(move |frame| f32::from(frame < valid)));
-        let mask = upload(mask.collect(), &self.device()).reshape([clips, frames, 1]);
-        let width = widened(classes);
-        let logits = self.dense(
-            &output.states,
-            self.layout.attention_head,
-            clips * frames,
-            width,
-        );
-        let logits = logits.reshape([clips, frames, width]).narrow(2, 0, classes);
-        let attention = softmax(logits, 2).clamp_min(1e-7) * mask;
-        let pooled = (output.frames.clone() * attention.clone()).sum_dim(1) / attention.sum_dim(1);
-        pooled.reshape([clips, classes])
+    /// Keeps `decay` of each weight, and takes the rest from `student`. The running statistics
+    /// stay this network's own.
+    pub fn follow(&mut self, student: &Self, decay: f64) {
+        for (index, (own, theirs)) in self.slots.iter_mut().zip(&student.slots).enumerate() {
+            if self
+                .layout
+                .blocks
+                .iter()
+                .all(|block| block.running != index)
+            {
+                *own = running::averaged(own, theirs, decay);
+            }
+        }
     }
 
     /// Moves the running statistics towards those of a pass in training mode.
@@ -346,8 +350,22 @@ mod tests {
     }
 
     #[test]
-    fn dcase2019_has_the_baselines_size() {
-        assert_eq!(network(&[], &Device::flex()).parameter_count(), 214_356);
+    fn the_recipes_have_their_baselines_sizes() {
+        for (name, classes, expected) in [
+            ("dcase2019", 10, 214_356),
+            ("dcase2023", 10, 1_112_420),
+            ("dcase2023-4b", 17, 380_113),
+        ] {
+            let recipe = Recipe::load(name, &[] as &[&str]).unwrap();
+            let network = Crnn::random(
+                &recipe.network,
+                recipe.features.bands,
+                classes,
+                1,
+                &Device::flex(),
+            );
+            assert_eq!(network.parameter_count(), expected);
+        }
     }
 
     #[test]
@@ -361,7 +379,7 @@ mod tests {
                 2,
                 Mode::Training { seed: 3 },
             );
-            let scores = network.clip_scores(&output, &[3, 2]);
+            let scores = network.clip_scores(&output, &[3, 2]).unwrap();
             let gradients = network.gradients(&scores.clone().sum().backward());
             let slots = gradients.into_iter().zip(network.slots());
             let gradients: Vec<_> = slots

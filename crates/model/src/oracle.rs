@@ -2,20 +2,21 @@
 
 use burn::tensor::{
     Device, Tensor,
-    activation::sigmoid,
-    module::{avg_pool2d, conv2d},
-    ops::{AvgPoolOptions, ConvOptions},
+    activation::{relu, sigmoid},
+    module::{avg_pool2d, conv2d, max_pool2d},
+    ops::{AvgPoolOptions, ConvOptions, MaxPoolOptions},
 };
 use sedge_compute::{
     Flat,
     check::{Check, compare, noise, relative_error},
     download, upload,
 };
-use sedge_recipes::Network;
+use sedge_recipes::{Block, Network};
 
 use crate::kernels::{
     Maps, Pooling, TAPS, convolution::Convolution, dropout::Dropout, first_block::FirstBlock,
     gate::Gate, gru::Recurrence, linear::Linear, probabilities::probabilities,
+    rectifier::Rectifier,
 };
 use crate::{Crnn, Mode};
 
@@ -24,11 +25,11 @@ const DROPOUT: Dropout = Dropout::new(0.3, 0x9e37_79b9_7f4a_7c15);
 
 /// Checks each kernel on `device`, in a shape of `dcase2019` and in one that fits no tile.
 pub fn checks(device: &Device) -> impl Iterator<Item = Check> {
-    let cases: [fn(&Device) -> Check; 10] = [
-        |device| check_first_block(device, pooling([2, 48, 64, 64], [2, 4])),
-        |device| check_first_block(device, pooling([3, 41, 13, 48], [3, 2])),
-        |device| check_later_block(device, pooling([2, 56, 16, 64], [2, 4]), 64),
-        |device| check_later_block(device, pooling([3, 41, 13, 48], [3, 2]), 32),
+    let cases: [fn(&Device) -> Check; 12] = [
+        |device| check_first_block(device, pooling([2, 48, 64, 64], [2, 4]), Block::Gated),
+        |device| check_first_block(device, pooling([3, 41, 13, 48], [3, 2]), Block::Gated),
+        |device| check_later_block(device, pooling([2, 56, 16, 64], [2, 4]), 64, Block::Gated),
+        |device| check_later_block(device, pooling([3, 41, 13, 48], [3, 2]), 32, Block::Gated),
         |device| {
             check_gru(
                 device,
@@ -69,6 +70,9 @@ pub fn checks(device: &Device) -> impl Iterator<Item = Check> {
                 },
             )
         },
+        // Small, so that rounding is unlikely to change which value is a window's largest.
+        |device| check_first_block(device, pooling([2, 9, 23, 32], [2, 5]), Block::Relu),
+        |device| check_later_block(device, pooling([2, 11, 7, 32], [2, 2]), 16, Block::Relu),
         |device| check_dropout(device, 37, 48),
         |device| check_sigmoid(device, 37, 16, 10),
     ];
@@ -85,7 +89,8 @@ pub fn agrees_with_cpu(config: &Network, bands: usize, training: bool, device: &
             (network, mode) = (network.tracked(), Mode::Training { seed: 1 });
         }
         let features = noise(2 * 4 * config.time_pool() * bands, 1.0, 1);
-        let scores = network.forward(upload(features, device), 2, mode).frames - 0.5;
+        let output = network.forward(upload(features, device), 2, mode);
+        let scores = network.token_scores(&output).unwrap_or(output.frames) - 0.5;
         let gradients =
             training.then(|| network.gradients(&scores.clone().square().sum().backward()));
         let gradients = gradients.into_iter().flatten().flatten().map(download);
@@ -114,7 +119,7 @@ fn pooling(
     }
 }
 
-fn block_name(kind: &str, pooling: Pooling) -> String {
+fn block_name(place: &str, kind: Block, pooling: Pooling) -> String {
     let Pooling {
         maps:
             Maps {
@@ -127,7 +132,14 @@ fn block_name(kind: &str, pooling: Pooling) -> String {
         window_bands,
         ..
     } = pooling;
-    format!("{kind}, {clips}x{frames}x{bands}x{channels}, pool {window_frames}x{window_bands}")
+    let kind = if kind == Block::Gated {
+        "gated"
+    } else {
+        "ReLU"
+    };
+    format!(
+        "{place} {kind} block, {clips}x{frames}x{bands}x{channels}, pool {window_frames}x{window_bands}"
+    )
 }
 
 /// An input off centre, as real ones are, and the weights of the convolution, norm and gate.
@@ -142,27 +154,38 @@ fn block_values(pooling: Pooling, inputs: usize) -> [Vec<f32>; 4] {
     ]
 }
 
-fn check_first_block(device: &Device, pooling: Pooling) -> Check {
+fn check_first_block(device: &Device, pooling: Pooling, kind: Block) -> Check {
     let [input, weights @ ..] = block_values(pooling, 1);
     let input_beside = |other: &Flat| upload(input.clone(), &other.device());
     compare(
-        block_name("first block", pooling),
+        block_name("first", kind, pooling),
         device,
         weights,
-        |weights| {
+        |[convolution, norm, gate]| {
             let kernel = FirstBlock {
                 pooling,
                 epsilon: EPSILON,
             };
             kernel
-                .apply(&input_beside(&weights[0]), None, weights.each_ref())
+                .apply(
+                    &input_beside(&norm),
+                    None,
+                    [&convolution, &norm],
+                    (kind == Block::Gated).then_some(&gate),
+                )
                 .0
         },
-        |[convolution, norm, gate]| block(pooling, [input_beside(&norm), convolution, norm, gate]),
+        |[convolution, norm, gate]| {
+            block(
+                pooling,
+                kind,
+                [input_beside(&norm), convolution, norm, gate],
+            )
+        },
     )
 }
 
-fn check_later_block(device: &Device, pooling: Pooling, inputs: usize) -> Check {
+fn check_later_block(device: &Device, pooling: Pooling, inputs: usize, kind: Block) -> Check {
     let convolution = Convolution {
         input: Maps {
             channels: inputs,
@@ -172,19 +195,26 @@ fn check_later_block(device: &Device, pooling: Pooling, inputs: usize) -> Check 
         measure: true,
     };
     compare(
-        block_name("later block", pooling),
+        block_name("later", kind, pooling),
         device,
         block_values(pooling, inputs),
         |[input, weights, norm, gate]| {
             let (convolved, statistics) = convolution.apply(&input, &weights);
             let statistics = statistics.expect("they were asked for");
-            Gate {
-                pooling,
-                epsilon: EPSILON,
+            match kind {
+                Block::Gated => Gate {
+                    pooling,
+                    epsilon: EPSILON,
+                }
+                .apply(&convolved, statistics, &norm, &gate),
+                Block::Relu => Rectifier {
+                    pooling,
+                    epsilon: EPSILON,
+                }
+                .apply(&convolved, statistics, &norm),
             }
-            .apply(&convolved, statistics, &norm, &gate)
         },
-        |values| block(pooling, values),
+        |values| block(pooling, kind, values),
     )
 }
 
@@ -257,7 +287,7 @@ fn dropout(mask: Dropout, input: Tensor<2>) -> Tensor<2> {
     input * factors.reshape([rows, channels])
 }
 
-fn block(pooling: Pooling, [input, weights, norm, gate]: [Flat; 4]) -> Flat {
+fn block(pooling: Pooling, kind: Block, [input, weights, norm, gate]: [Flat; 4]) -> Flat {
     let Maps {
         clips,
         frames,
@@ -286,18 +316,32 @@ fn block(pooling: Pooling, [input, weights, norm, gate]: [Flat; 4]) -> Flat {
     let norm = norm.reshape([2, channels]);
     let normalised = centred / deviation * norm.clone().narrow(0, 0, 1) + norm.narrow(0, 1, 1);
 
-    let gated = dropout(
-        pooling.dropout,
-        dense(normalised.clone(), gate) * sigmoid(normalised),
-    );
-    let maps = gated
-        .reshape([clips, frames, bands, channels])
-        .permute([0, 3, 1, 2]);
-    let pooled = avg_pool2d(
-        maps,
-        AvgPoolOptions::new([pooling.window_frames, pooling.window_bands]),
-    );
-    pooled.permute([0, 2, 3, 1]).reshape([-1])
+    let window = [pooling.window_frames, pooling.window_bands];
+    let to_maps = |rows: Tensor<2>| {
+        rows.reshape([clips, frames, bands, channels])
+            .permute([0, 3, 1, 2])
+    };
+    let to_rows = |maps: Tensor<4>| {
+        maps.permute([0, 2, 3, 1])
+            .reshape([pooling.output().positions(), channels])
+    };
+    let pooled = match kind {
+        Block::Gated => {
+            let gated = dense(normalised.clone(), gate) * sigmoid(normalised);
+            to_rows(avg_pool2d(
+                to_maps(dropout(pooling.dropout, gated)),
+                AvgPoolOptions::new(window),
+            ))
+        }
+        Block::Relu => dropout(
+            pooling.dropout,
+            to_rows(max_pool2d(
+                to_maps(relu(normalised)),
+                MaxPoolOptions::new(window),
+            )),
+        ),
+    };
+    pooled.reshape([-1])
 }
 
 fn gru(
@@ -360,9 +404,12 @@ mod tests {
                     16 * up_to(5),
                 ];
                 let (inputs, rows) = (16 * up_to(5), up_to(300));
+                let small = pooling([maps[0], window[0] + up_to(9), maps[2], 16], window);
                 for check in [
-                    check_first_block(device, pooling(maps, window)),
-                    check_later_block(device, pooling(maps, window), inputs),
+                    check_first_block(device, small, Block::Relu),
+                    check_later_block(device, small, 16, Block::Relu),
+                    check_first_block(device, pooling(maps, window), Block::Gated),
+                    check_later_block(device, pooling(maps, window), inputs, Block::Gated),
                     check_gru(
                         device,
                         Recurrence {

@@ -21,7 +21,7 @@ struct Arguments {
 enum Command {
     /// Generate audio, train on it, and score the detections in unseen clips
     Demo(cli::demo::Args),
-    /// Train a detector on strong, weak and sequential labels
+    /// Train a detector on strong, weak, sequential and soft labels
     Train(cli::train::Args),
     /// Find events in recordings
     Detect(cli::detect::Args),

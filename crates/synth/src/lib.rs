@@ -132,7 +132,8 @@ fn scene(length: usize, sample_rate: u32, seed: u64) -> (Vec<f32>, Vec<Event>) {
     mixer.finish()
 }
 
-fn write_wav(path: &Path, samples: &[f32], sample_rate: u32) -> io::Result<()> {
+/// Writes mono samples as a 16-bit WAV file, atomically.
+pub fn write_wav(path: &Path, samples: &[f32], sample_rate: u32) -> io::Result<()> {
     let sample_format = hound::SampleFormat::Int;
     let spec = hound::WavSpec {
         channels: 1,

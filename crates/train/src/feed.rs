@@ -1,5 +1,7 @@
 //! From examples to the network's input on its device.
 
+use std::borrow::Cow;
+
 use burn::tensor::{Int, Tensor};
 use rayon::prelude::*;
 use sedge_compute::{Flat, Processor, Scratch, upload, upload_scratch};
@@ -15,10 +17,17 @@ const MOST_RESIDENT_ROWS: usize = 1 << f32::MANTISSA_DIGITS;
 
 /// Some examples, and their features as the network takes them.
 pub struct Batch<'a> {
-    pub(crate) examples: Vec<&'a Example>,
-    pub(crate) input: Flat,
+    pub examples: Vec<Cow<'a, Example>>,
+    pub input: Flat,
     /// Output frames of each clip, padding included.
-    pub(crate) frames: usize,
+    pub frames: usize,
+}
+
+impl Batch<'_> {
+    /// Output frames of each clip before its padding.
+    pub fn lengths(&self) -> Vec<usize> {
+        self.examples.iter().map(|example| example.frames).collect()
+    }
 }
 
 /// Makes batches from a set of examples.
@@ -63,6 +72,7 @@ impl<'a> Feed<'a> {
                 feed.write(
                     example,
                     &mut values[next * feed.row_len()..][..example.frames * feed.row_len()],
+                    |_| (),
                 )?;
                 first_rows.push(next);
                 next += example.frames;
@@ -78,33 +88,41 @@ impl<'a> Feed<'a> {
     }
 
     /// The examples at `indices`, padded to the longest or to `least_frames` output frames.
-    pub fn batch(&self, indices: &[usize], least_frames: usize) -> Result<Batch<'a>, Error> {
-        let examples: Vec<_> = indices.iter().map(|&index| &self.examples[index]).collect();
+    /// `change` may first replace some of them.
+    pub(crate) fn batch(
+        &self,
+        indices: &[usize],
+        least_frames: usize,
+        change: impl FnOnce(&mut [Cow<'a, Example>]) -> Result<(), Error>,
+    ) -> Result<Batch<'a>, Error> {
+        let mut examples: Vec<_> = indices
+            .iter()
+            .map(|&index| Cow::Borrowed(&self.examples[index]))
+            .collect();
+        change(&mut examples)?;
         let frames = examples
             .iter()
             .map(|example| example.frames)
             .fold(least_frames, usize::max);
-        let device = self.model.network.device();
-        let input = if let Some(Resident { rows, first_rows }) = &self.resident {
-            let row = |index: usize, frame| {
-                if frame < self.examples[index].frames {
-                    first_rows[index] + frame
-                } else {
-                    0
-                }
-            };
-            let picked = indices
-                .iter()
-                .flat_map(|&index| (0..frames).map(move |frame| row(index, frame) as f32));
-            let picked: Tensor<1, Int> = upload(picked.collect(), &device).int();
-            rows.clone().select(0, picked).reshape([-1])
-        } else {
-            let mut values = Scratch::stale(examples.len() * frames * self.row_len());
-            let clips = values
-                .par_chunks_mut(frames * self.row_len())
-                .zip(&examples);
-            clips.try_for_each(|(values, example)| self.write(example, values))?;
-            upload_scratch(values, &device)
+        let is_unchanged = examples
+            .iter()
+            .all(|example| matches!(example, Cow::Borrowed(_)));
+        let input = match &self.resident {
+            Some(Resident { rows, first_rows }) if is_unchanged => {
+                let row = |index: usize, frame| {
+                    if frame < self.examples[index].frames {
+                        first_rows[index] + frame
+                    } else {
+                        0
+                    }
+                };
+                let picked = indices
+                    .iter()
+                    .flat_map(|&index| (0..frames).map(move |frame| row(index, frame) as f32));
+                let picked: Tensor<1, Int> = upload(picked.collect(), &rows.device()).int();
+                rows.clone().select(0, picked).reshape([-1])
+            }
+            _ => self.input(&examples, frames, |_, _| ())?,
         };
         Ok(Batch {
             examples,
@@ -113,14 +131,39 @@ impl<'a> Feed<'a> {
         })
     }
 
+    /// Uploads clips of `frames` output frames. `change` gets each one's place and linear features.
+    pub(crate) fn input(
+        &self,
+        examples: &[Cow<Example>],
+        frames: usize,
+        change: impl Fn(usize, &mut [f32]) + Sync,
+    ) -> Result<Flat, Error> {
+        let mut values = Scratch::stale(examples.len() * frames * self.row_len());
+        let clips = values
+            .par_chunks_mut(frames * self.row_len())
+            .zip(examples)
+            .enumerate();
+        clips.try_for_each(|(clip, (values, example))| {
+            self.write(example, values, |features| change(clip, features))
+        })?;
+        Ok(upload_scratch(values, &self.model.network.device()))
+    }
+
     fn row_len(&self) -> usize {
         let description = &self.model.description;
         description.network.time_pool() * description.features.bands
     }
 
-    fn write(&self, example: &Example, input: &mut [f32]) -> Result<(), Error> {
-        self.model
-            .write_input(&example.features.compressed(self.front_end)?, input);
+    fn write(
+        &self,
+        example: &Example,
+        input: &mut [f32],
+        change: impl FnOnce(&mut [f32]),
+    ) -> Result<(), Error> {
+        let mut features = example.features.linear()?;
+        change(&mut features);
+        self.front_end.compress(&mut features);
+        self.model.write_input(&features, input);
         Ok(())
     }
 }

@@ -1,21 +1,46 @@
 //! A model in training.
 
 use sedge_compute::Flat;
-use sedge_model::{Mode, Model, NamedTensors};
-use sedge_recipes::Recipe;
+use sedge_model::{Crnn, Mode, Model, NamedTensors};
+use sedge_recipes::{Kept, Recipe, TeacherStart};
 
 use crate::{
-    Batch,
+    Error, Feed,
     adam::{self, Adam},
-    objective::{Pass, weights},
+    augment,
+    objective::{Kind, Pass, Term},
     sampler::Purpose,
+    teacher,
 };
 
 const MOMENT_PREFIXES: [&str; 2] = ["adam.mean.", "adam.square."];
+const TEACHER_PREFIX: &str = "teacher.";
 
-/// A model with its optimiser.
+/// A point in a schedule.
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
+    /// The steps done before it.
+    pub step: usize,
+    pub steps: usize,
+}
+
+impl Position {
+    /// exp(-5 (1 - x)²), where x runs from 0 to 1 over the first `share` of the schedule.
+    pub fn ramp(self, share: f64) -> f64 {
+        let len = share * self.steps as f64;
+        if (self.step as f64) < len {
+            (-5.0 * (1.0 - self.step as f64 / len).powi(2)).exp()
+        } else {
+            1.0
+        }
+    }
+}
+
+/// A model with its optimiser, and perhaps a teacher.
 pub struct Learner {
+    /// The student.
     pub model: Model,
+    teacher: Option<Crnn>,
     recipe: Recipe,
     optimiser: Adam,
     seed: u64,
@@ -23,10 +48,25 @@ pub struct Learner {
 }
 
 impl Learner {
-    pub fn new(model: Model, recipe: &Recipe, seed: u64) -> Self {
-        let optimiser = Adam::new(model.network.slots());
+    pub fn new(model: Model, recipe: &Recipe, seed: u64, with_teacher: bool) -> Self {
+        let student = &model.network;
+        let teacher = with_teacher.then(|| match recipe.teacher.start {
+            TeacherStart::Copy => student.clone(),
+            TeacherStart::Random => {
+                let seed = Purpose::TeacherWeights.seed(seed);
+                Crnn::random(
+                    &recipe.network,
+                    recipe.features.bands,
+                    student.classes(),
+                    seed,
+                    &student.device(),
+                )
+            }
+        });
+        let optimiser = Adam::new(student.slots());
         Self {
             model,
+            teacher,
             recipe: recipe.clone(),
             optimiser,
             seed,
@@ -38,62 +78,130 @@ impl Learner {
         self.steps_done
     }
 
-    /// Makes one update. Returns the strong, weak and sequential terms of the loss where the batch
-    /// has them, unweighted and still on the device, which this does not wait for.
-    pub fn step(&mut self, batch: &Batch) -> [Option<Flat>; 3] {
-        let Recipe { loss, training, .. } = &self.recipe;
-        let seed = Purpose::Dropout {
-            step: self.steps_done,
+    /// The model that the recipe validates and saves.
+    pub fn kept(&self) -> Model {
+        let mut model = self.model.clone();
+        if let (Kept::Teacher, Some(teacher)) = (self.recipe.teacher.keep, &self.teacher) {
+            model.network = teacher.clone();
         }
-        .seed(self.seed);
-        self.steps_done += 1;
+        model
+    }
+
+    /// Makes the next update of a schedule of `steps`, on the examples at `indices`, with the
+    /// recipe's rate times `rate_scale`. It does not wait for the device.
+    pub fn step(
+        &mut self,
+        feed: &Feed,
+        indices: &[usize],
+        steps: usize,
+        rate_scale: f64,
+    ) -> Result<Vec<Term>, Error> {
+        let (recipe, step) = (&self.recipe, self.steps_done);
+        let (training, at) = (&recipe.training, Position { step, steps });
+        let mut random = Purpose::Mixup { step }.generator(self.seed);
+        let batch = feed.batch(indices, 1, |examples| {
+            augment::mix_up(examples, training, &mut random)
+        })?;
         let tracked = self.model.network.tracked();
-        let pass = Pass::run(&tracked, loss, batch, Mode::Training { seed });
-        let terms = pass.terms.map(|term| term.map(|term| term.mean));
-        let weighted = terms
-            .iter()
-            .zip(weights(loss))
-            .filter_map(|(term, weight)| Some(term.clone()? * weight));
+        let mode = Mode::Training {
+            seed: Purpose::Dropout { step }.seed(self.seed),
+        };
+        let mut pass = Pass::run(&tracked, recipe, &batch, mode, self.teacher.is_some());
+        let mut terms = std::mem::take(&mut pass.terms);
+        if let Some(teacher) = &mut self.teacher {
+            let mut input = batch.input.clone();
+            if recipe.teacher.noise > 0.0 {
+                input = feed.input(&batch.examples, batch.frames, |clip, features| {
+                    let mut random = Purpose::Noise { step, clip }.generator(self.seed);
+                    augment::add_noise(features, recipe.teacher.noise, &mut random);
+                })?;
+            }
+            if recipe.teacher.pause_strong && teacher::in_sequential_phase(recipe, at) {
+                terms.retain(|term| term.kind != Kind::Strong);
+            }
+            let seed = Purpose::TeacherDropout { step }.seed(self.seed);
+            terms.extend(teacher::consistency(
+                teacher, input, seed, &pass, &batch, recipe, at,
+            ));
+        }
+
+        self.steps_done += 1;
+        let weighted = terms.iter().map(|term| term.mean.clone() * term.weight);
         if let Some(total) = weighted.reduce(|sum, term| sum + term) {
             let mut gradients = tracked.gradients(&total.backward());
             if training.max_gradient_norm.is_finite() {
                 adam::clip(&mut gradients, training.max_gradient_norm);
             }
-            let network = &mut self.model.network;
-            self.optimiser.update(
-                network.slots_mut(),
-                &gradients,
-                training.learning_rate,
-                self.steps_done,
+            let (student, rate) = (
+                &mut self.model.network,
+                training.learning_rate * rate_scale * at.ramp(training.warm_up),
             );
-            network.track_statistics(&pass.output);
+            self.optimiser
+                .update(student.slots_mut(), &gradients, rate, self.steps_done);
+            student.track_statistics(&pass.output);
         }
-        terms.map(|term| term.map(Flat::without_autodiff))
+        if let Some(teacher) = &mut self.teacher {
+            teacher.follow(&self.model.network, teacher::decay(recipe, self.steps_done));
+        }
+        Ok(terms
+            .into_iter()
+            .map(|term| Term {
+                mean: term.mean.without_autodiff(),
+                ..term
+            })
+            .collect())
     }
 
-    /// The optimiser's state, named after the weights that it belongs to.
-    pub(crate) fn optimiser_tensors(&self) -> NamedTensors {
-        let moments = MOMENT_PREFIXES.iter().zip(&self.optimiser.moments);
-        let named = moments.flat_map(|(prefix, slots)| {
+    /// The optimiser's state and the teacher, named after the weights that they belong to.
+    pub(crate) fn state_tensors(&self) -> NamedTensors {
+        let moments = MOMENT_PREFIXES
+            .into_iter()
+            .zip(self.optimiser.moments.iter().map(Vec::as_slice));
+        let teacher = self
+            .teacher
+            .as_ref()
+            .map(|teacher| (TEACHER_PREFIX, teacher.slots()));
+        let named = moments.chain(teacher).flat_map(|(prefix, slots)| {
             let tensors = self.model.network.name(slots).into_iter();
             tensors.map(move |(name, values)| (format!("{prefix}{name}"), values))
         });
         named.collect()
     }
 
-    /// The reverse of [`optimiser_tensors`](Self::optimiser_tensors).
+    /// The reverse of [`state_tensors`](Self::state_tensors).
     pub(crate) fn restore(
         &mut self,
         tensors: &NamedTensors,
         steps_done: usize,
     ) -> Result<(), String> {
-        for (prefix, slots) in MOMENT_PREFIXES.iter().zip(&mut self.optimiser.moments) {
+        let moments = self.optimiser.moments.iter_mut().map(Vec::as_mut_slice);
+        let teacher = self
+            .teacher
+            .as_mut()
+            .map(|teacher| (TEACHER_PREFIX, teacher.slots_mut()));
+        for (prefix, slots) in MOMENT_PREFIXES.into_iter().zip(moments).chain(teacher) {
             let own = tensors.iter().filter_map(|(name, values)| {
                 Some((name.strip_prefix(prefix)?.to_owned(), values.clone()))
             });
-            *slots = self.model.network.lay_out(&own.collect())?;
+            let restored: Vec<Flat> = self.model.network.lay_out(&own.collect())?;
+            slots.clone_from_slice(&restored);
         }
         self.steps_done = steps_done;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_ramp_rises_from_e_to_the_minus_five_to_one() {
+        let ramp = |step, share| Position { step, steps: 100 }.ramp(share);
+        assert_eq!(
+            [ramp(0, 0.5), ramp(25, 0.5)],
+            [(-5.0f64).exp(), (-1.25f64).exp()]
+        );
+        assert_eq!([ramp(50, 0.5), ramp(99, 0.5), ramp(0, 0.0)], [1.0; 3]);
     }
 }

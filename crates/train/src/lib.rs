@@ -1,9 +1,12 @@
-//! Training of sound event detectors on strong, weak and sequential labels.
+//! Training of sound event detectors on strong, weak, sequential and soft labels, and on
+//! unlabelled audio.
 //!
 //! [`train`] runs a [`Job`] into a run folder. [`Learner`] is the single step within it.
 
 mod adam;
+mod augment;
 mod data;
+mod example;
 mod feed;
 mod learner;
 mod objective;
@@ -12,6 +15,7 @@ mod sampler;
 mod schedule;
 mod sources;
 mod store;
+mod teacher;
 mod validation;
 
 use std::{
@@ -19,9 +23,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use data::{DataSummary, Example};
-pub use feed::{Batch, Feed};
+pub use data::DataSummary;
+pub use example::Example;
+use feed::Batch;
+pub use feed::Feed;
 pub use learner::Learner;
+pub use objective::{Kind, Term};
 pub use run_folder::MODEL_FILE;
 pub use schedule::{Outcome, train};
 use sedge_recipes::Recipe;
@@ -37,6 +44,11 @@ pub struct Job {
     pub strong: Option<PathBuf>,
     pub weak: Option<PathBuf>,
     pub sequential: Option<PathBuf>,
+    pub soft: Option<PathBuf>,
+    /// Folders whose recordings that no table names go to a mean teacher.
+    pub unlabelled: Vec<PathBuf>,
+    /// A table of the recordings to validate on, in place of a random share.
+    pub hold_out: Option<PathBuf>,
     /// The length of the whole schedule, in place of the recipe's.
     pub steps: Option<usize>,
     pub seed: u64,
@@ -45,6 +57,27 @@ pub struct Job {
     pub out: PathBuf,
     /// A folder that keeps the features, for data beyond memory and for later runs.
     pub cache: Option<PathBuf>,
+}
+
+impl Job {
+    /// A job with no labels yet, the recipe's schedule, and the seed 0.
+    pub fn new(recipe: Recipe, audio: Vec<PathBuf>, out: PathBuf) -> Self {
+        Self {
+            recipe,
+            audio,
+            strong: None,
+            weak: None,
+            sequential: None,
+            soft: None,
+            unlabelled: Vec::new(),
+            hold_out: None,
+            steps: None,
+            seed: 0,
+            resume: false,
+            out,
+            cache: None,
+        }
+    }
 }
 
 /// What a run tells its observer.

@@ -1,45 +1,84 @@
 //! From a batch of examples to the terms of the loss.
 
 use burn::tensor::Tensor;
-use sedge_compute::Flat;
-use sedge_loss::{Ctl, Targets};
+use sedge_compute::{Flat, download};
+use sedge_loss::{Ctc, Ctl, Sequence, Targets};
 use sedge_model::{Crnn, Mode, Output};
-use sedge_recipes::{FrameLoss, Loss};
+use sedge_recipes::{FrameLoss, Recipe};
 
 use crate::Batch;
 
-/// The names of the terms, in the order of [`Pass::terms`].
-pub const TERMS: [&str; 3] = ["strong", "weak", "sequential"];
-
-pub fn weights(loss: &Loss) -> [f64; 3] {
-    [loss.strong, loss.weak, loss.sequential]
+/// What a term of the loss compares the network with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Strong,
+    Weak,
+    Sequential,
+    TeacherClips,
+    TeacherFrames,
+    TeacherSequence,
 }
 
-/// One term of the loss, unweighted.
+impl Kind {
+    /// Each kind, with its column in the log.
+    pub const ALL: [(Self, &str); 6] = [
+        (Self::Strong, "strong"),
+        (Self::Weak, "weak"),
+        (Self::Sequential, "sequential"),
+        (Self::TeacherClips, "teacher_clips"),
+        (Self::TeacherFrames, "teacher_frames"),
+        (Self::TeacherSequence, "teacher_sequence"),
+    ];
+}
+
+/// One term of the loss.
 pub struct Term {
+    pub kind: Kind,
+    /// Unweighted, and still on the device.
     pub mean: Flat,
-    /// How many values it is the mean of.
-    pub count: usize,
+    pub weight: f64,
+    /// How many values a supervised term is the mean of.
+    pub(crate) count: usize,
 }
 
-/// A forward pass and its losses.
+impl Term {
+    /// Waits for the device.
+    pub fn value(&self) -> f32 {
+        download(self.mean.clone())[0]
+    }
+}
+
+/// Whether the recipe's loss on sequences can use this one.
+pub fn is_feasible(sequence: &Sequence, recipe: &Recipe) -> bool {
+    if recipe.network.head.has_ctc() {
+        sequence.fits_ctc()
+    } else {
+        sequence.is_feasible(recipe.loss.concurrency)
+    }
+}
+
+/// A forward pass, and the supervised terms for which some clip has a target.
 pub struct Pass {
     pub output: Output,
-    /// Only if some clip has tags.
+    /// Only if some clip has tags, or they were asked for.
     pub clip_scores: Option<Tensor<2>>,
-    /// `None` where no clip has such a target.
-    pub terms: [Option<Term>; 3],
+    pub terms: Vec<Term>,
 }
 
 impl Pass {
-    pub fn run(network: &Crnn, loss: &Loss, batch: &Batch, mode: Mode) -> Self {
+    pub fn run(
+        network: &Crnn,
+        recipe: &Recipe,
+        batch: &Batch,
+        mode: Mode,
+        needs_clip_scores: bool,
+    ) -> Self {
         let Batch {
             examples,
             input,
             frames,
         } = batch;
-        let classes = network.classes();
-        let lengths: Vec<_> = examples.iter().map(|example| example.frames).collect();
+        let (loss, classes) = (&recipe.loss, network.classes());
         let (mut activity, mut tags) = (Targets::default(), Targets::default());
         for example in examples {
             activity.push(
@@ -49,28 +88,47 @@ impl Pass {
             tags.push(example.tags.as_deref().unwrap_or_default(), classes);
         }
         let sequences: Vec<_> = examples.iter().map(|example| example.sequence()).collect();
-        let ctl = Ctl::new(&sequences, loss.concurrency);
 
         let output = network.forward(input.clone(), examples.len(), mode);
-        let clip_scores = (tags.count() > 0).then(|| network.clip_scores(&output, &lengths));
+        let pooled = || network.clip_scores(&output, &batch.lengths());
+        let clip_scores = (needs_clip_scores || tags.count() > 0)
+            .then(pooled)
+            .flatten();
+        let mut terms = Vec::new();
+        let mut add = |kind, weight, count, mean: &dyn Fn() -> Flat| {
+            terms.extend((count > 0).then(|| Term {
+                kind,
+                mean: mean(),
+                weight,
+                count,
+            }));
+        };
         let scores = || output.frames.clone();
-        let terms = [
-            (activity.count() > 0).then(|| Term {
-                mean: match loss.frame {
-                    FrameLoss::Bce => activity.bce(scores()),
-                    FrameLoss::Mse => activity.mse(scores()),
-                },
-                count: activity.count(),
-            }),
-            clip_scores.clone().map(|scores| Term {
-                mean: tags.bce(scores),
-                count: tags.count(),
-            }),
-            (ctl.positions() > 0).then(|| Term {
-                mean: ctl.loss(scores()),
-                count: ctl.positions(),
-            }),
-        ];
+        add(
+            Kind::Strong,
+            loss.strong,
+            activity.count(),
+            &|| match loss.frame {
+                FrameLoss::Bce => activity.bce(scores()),
+                FrameLoss::Mse => activity.mse(scores()),
+            },
+        );
+        if let Some(clip_scores) = &clip_scores {
+            add(Kind::Weak, loss.weak, tags.count(), &|| {
+                tags.bce(clip_scores.clone())
+            });
+        }
+        if let Some(token_scores) = network.token_scores(&output) {
+            let ctc = Ctc::new(&sequences);
+            add(Kind::Sequential, loss.sequential, ctc.frames(), &|| {
+                ctc.loss(token_scores.clone())
+            });
+        } else {
+            let ctl = Ctl::new(&sequences, loss.concurrency);
+            add(Kind::Sequential, loss.sequential, ctl.positions(), &|| {
+                ctl.loss(scores())
+            });
+        }
         Self {
             output,
             clip_scores,

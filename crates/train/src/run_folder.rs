@@ -8,11 +8,11 @@ use std::{
 
 use burn::tensor::Device;
 use sedge_labels::AtomicFile;
-use sedge_model::{Description, FileError, Model, TensorFile};
+use sedge_model::{Description, FileError, Model, NamedTensors, TensorFile};
 use sedge_recipes::Recipe;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Job, Learner, Validation, objective::TERMS};
+use crate::{Error, Job, Kind, Learner, Validation};
 
 /// The name of the best model within a run folder.
 pub const MODEL_FILE: &str = "model.safetensors";
@@ -26,6 +26,11 @@ pub struct State {
     pub seed: u64,
     pub data_fingerprint: u64,
     pub steps: usize,
+    pub has_teacher: bool,
+    /// The steps after which the rate fell to a tenth.
+    pub rate_cuts: Vec<usize>,
+    /// Whether the run ended before its last step, for want of a better model.
+    pub has_stopped: bool,
     /// The step of the saved model, and its figures if there are clips to validate on.
     pub best: Option<(usize, Option<Validation>)>,
 }
@@ -44,7 +49,8 @@ struct Checkpoint {
 pub struct LogRow {
     pub step: usize,
     pub loss: f32,
-    pub terms: [Option<f32>; 3],
+    /// By [`Kind`], unweighted.
+    pub terms: [Option<f32>; Kind::ALL.len()],
     /// The batch's sequences that did not fit their clips.
     pub infeasible: usize,
     pub validation: Option<Validation>,
@@ -145,6 +151,7 @@ impl RunFolder {
             Model::from_file(file, device).map_err(damaged)?,
             &job.recipe,
             job.seed,
+            checkpoint.state.has_teacher,
         );
         learner
             .restore(&tensors, checkpoint.steps_done)
@@ -176,9 +183,9 @@ impl RunFolder {
     }
 
     pub fn log(&mut self, row: &LogRow) -> Result<(), Error> {
-        let figures = row
-            .validation
-            .map_or([None; 3], |of| [Some(of.loss), of.event_f, of.tagging_f]);
+        let figures = row.validation.map_or([None; 4], |of| {
+            [Some(of.loss), of.event_f, of.intersection_f, of.tagging_f]
+        });
         let cell = |value: Option<f32>| value.map_or_else(String::new, |value| value.to_string());
         let terms = row.terms.map(cell).join("\t");
         let figures = figures
@@ -192,7 +199,9 @@ impl RunFolder {
     }
 
     pub fn save_model(&self, learner: &Learner) -> Result<(), Error> {
-        Ok(finite_file(learner)?.write(&self.model_path())?)
+        let file = learner.kept().to_file();
+        check_finite(&file.tensors, learner)?;
+        Ok(file.write(&self.model_path())?)
     }
 
     pub fn save_checkpoint(
@@ -204,8 +213,9 @@ impl RunFolder {
         let TensorFile {
             description: model,
             mut tensors,
-        } = finite_file(learner)?;
-        tensors.extend(learner.optimiser_tensors());
+        } = learner.model.to_file();
+        tensors.extend(learner.state_tensors());
+        check_finite(&tensors, learner)?;
         let description = Checkpoint {
             recipe: recipe.to_toml(),
             model,
@@ -234,24 +244,22 @@ impl RunFolder {
 fn cut_log(log: &mut File, bytes: u64) -> io::Result<()> {
     log.set_len(bytes.min(log.metadata()?.len()))?;
     if io::Seek::seek(log, io::SeekFrom::End(0))? == 0 {
-        let terms = TERMS.join("\t");
+        let terms = Kind::ALL.map(|(_, name)| name).join("\t");
         writeln!(
             log,
-            "step\tloss\t{terms}\tinfeasible\tvalidation_loss\tevent_f\ttagging_f"
+            "step\tloss\t{terms}\tinfeasible\tvalidation_loss\tevent_f\tintersection_f\ttagging_f"
         )?;
     }
     Ok(())
 }
 
 /// A diverged network must never replace a good file.
-fn finite_file(learner: &Learner) -> Result<TensorFile<Description>, Error> {
-    let file = learner.model.to_file();
-    let is_finite = file
-        .tensors
+fn check_finite(tensors: &NamedTensors, learner: &Learner) -> Result<(), Error> {
+    let is_finite = tensors
         .values()
         .flat_map(|tensor| &tensor.values)
         .all(|value| value.is_finite());
     is_finite
-        .then_some(file)
+        .then_some(())
         .ok_or(Error::Diverged(learner.steps_done()))
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::SliceRandom};
 use twox_hash::XxHash3_64;
 
-use crate::{Example, sources::Source};
+use crate::{Example, example::Stream, sources::Source};
 
 /// What a random choice is for.
 #[derive(Clone, Copy)]
@@ -15,6 +15,10 @@ pub enum Purpose {
     Split,
     Order { stream: usize, pass: usize },
     Dropout { step: usize },
+    TeacherWeights,
+    TeacherDropout { step: usize },
+    Noise { step: usize, clip: usize },
+    Mixup { step: usize },
 }
 
 impl Purpose {
@@ -24,6 +28,10 @@ impl Purpose {
             Self::Split => [1, 0, 0],
             Self::Order { stream, pass } => [2, stream, pass],
             Self::Dropout { step } => [3, step, 0],
+            Self::TeacherWeights => [4, 0, 0],
+            Self::TeacherDropout { step } => [5, step, 0],
+            Self::Noise { step, clip } => [6, step, clip],
+            Self::Mixup { step } => [7, step, 0],
         };
         XxHash3_64::oneshot_with_seed(
             run_seed,
@@ -31,8 +39,8 @@ impl Purpose {
         )
     }
 
-    fn shuffle(self, run_seed: u64, items: &mut [usize]) {
-        items.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(self.seed(run_seed)));
+    pub fn generator(self, run_seed: u64) -> Xoshiro256PlusPlus {
+        Xoshiro256PlusPlus::seed_from_u64(self.seed(run_seed))
     }
 }
 
@@ -41,7 +49,11 @@ impl Purpose {
 pub fn hold_out(sources: &[Source], share: f64, seed: u64) -> Vec<bool> {
     let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let mut remaining: HashMap<_, usize> = HashMap::new();
-    for (index, source) in sources.iter().enumerate() {
+    for (index, source) in sources
+        .iter()
+        .enumerate()
+        .filter(|(_, source)| !source.is_unlabelled)
+    {
         let kind = (
             source.events.is_some(),
             source.events.is_none() && source.sequence.is_some(),
@@ -53,7 +65,7 @@ pub fn hold_out(sources: &[Source], share: f64, seed: u64) -> Vec<bool> {
     }
     let mut held_out = vec![false; sources.len()];
     for mut members in kinds.into_values() {
-        Purpose::Split.shuffle(seed, &mut members);
+        members.shuffle(&mut Purpose::Split.generator(seed));
         let mut wanted = ((members.len() as f64 * share).round() as usize).min(members.len() - 1);
         for index in members {
             let classes = sources[index].classes();
@@ -69,20 +81,21 @@ pub fn hold_out(sources: &[Source], share: f64, seed: u64) -> Vec<bool> {
     held_out
 }
 
-/// Draws batches in which each kind of label has an equal share.
+/// Draws batches in which each kind of label has an equal share. Beside unlabelled clips that share
+/// is a quarter at most, and those fill the rest.
 pub struct Sampler {
-    streams: Vec<Stream>,
+    streams: Vec<Queue>,
     seed: u64,
 }
 
-struct Stream {
+struct Queue {
     members: Vec<usize>,
     per_batch: usize,
     /// The latest pass over the members, and their order in it.
     shuffled: Option<(usize, Vec<usize>)>,
 }
 
-impl Stream {
+impl Queue {
     /// A pass drops the clips that do not fill a last batch.
     fn steps_per_pass(&self) -> usize {
         self.members.len() / self.per_batch
@@ -95,13 +108,19 @@ impl Sampler {
         for (index, example) in examples.iter().enumerate() {
             kinds.entry(example.stream()).or_default().push(index);
         }
-        let count = kinds.len();
+        let has_unlabelled = kinds.contains_key(&Some(Stream::Unlabelled));
+        let labelled = kinds.len() - usize::from(has_unlabelled);
+        let beside_unlabelled = batch / (2 * labelled.max(2));
+        let share = |stream: usize| match has_unlabelled {
+            false => batch / labelled + usize::from(stream < batch % labelled),
+            true if stream < labelled => beside_unlabelled,
+            true => batch - labelled * beside_unlabelled,
+        };
         let streams = kinds
             .into_values()
             .enumerate()
-            .map(|(stream, members)| Stream {
-                per_batch: (batch / count + usize::from(stream < batch % count))
-                    .clamp(1, members.len()),
+            .map(|(stream, members)| Queue {
+                per_batch: share(stream).clamp(1, members.len()),
                 members,
                 shuffled: None,
             });
@@ -119,7 +138,7 @@ impl Sampler {
     pub fn steps_per_epoch(&self) -> usize {
         self.streams
             .iter()
-            .map(Stream::steps_per_pass)
+            .map(Queue::steps_per_pass)
             .min()
             .unwrap_or(1)
     }
@@ -137,11 +156,13 @@ impl Sampler {
                 .take_if(|(shuffled_for, _)| *shuffled_for != pass);
             let (_, order) = stream.shuffled.get_or_insert_with(|| {
                 let mut order = stream.members.clone();
-                Purpose::Order {
-                    stream: index,
-                    pass,
-                }
-                .shuffle(self.seed, &mut order);
+                order.shuffle(
+                    &mut Purpose::Order {
+                        stream: index,
+                        pass,
+                    }
+                    .generator(self.seed),
+                );
                 (pass, order)
             });
             batch.extend(&order[place * stream.per_batch..][..stream.per_batch]);
@@ -180,6 +201,40 @@ mod tests {
         assert_eq!(BTreeSet::from_iter(strong_of(&batches[..4])).len(), 12);
         assert_ne!(strong_of(&batches[..4]), strong_of(&batches[4..]));
         assert_eq!(Sampler::new(&examples, 6, 1).batch(5), batches[5]);
+    }
+
+    #[test]
+    fn unlabelled_clips_fill_what_the_baseline_leaves_them() {
+        let strong = vec![
+            Example {
+                activity: Some(vec![]),
+                ..Example::default()
+            };
+            30
+        ];
+        let weak = vec![
+            Example {
+                tags: Some(vec![]),
+                ..Example::default()
+            };
+            30
+        ];
+        let unlabelled = vec![
+            Example {
+                is_unlabelled: true,
+                ..Example::default()
+            };
+            30
+        ];
+        let shares = |kinds: &[&[Example]]| {
+            Sampler::new(&kinds.concat(), 24, 1)
+                .streams
+                .iter()
+                .map(|queue| queue.per_batch)
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(shares(&[&strong, &weak, &unlabelled]), [6, 6, 12]);
+        assert_eq!(shares(&[&weak, &unlabelled]), [6, 18]);
     }
 
     #[test]

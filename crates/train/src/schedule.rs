@@ -6,14 +6,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use sedge_compute::{Flat, Processor, download, release_scratch};
+use sedge_compute::{Processor, release_scratch};
 use sedge_model::{Crnn, Description, Model};
+use sedge_recipes::Head;
 use serde::Serialize;
 
 use crate::{
-    Error, Feed, Job, Learner, Progress, Validation,
+    Error, Feed, Job, Kind, Learner, Progress, Term, Validation,
     data::Data,
-    objective::weights,
+    objective::is_feasible,
     run_folder::{LogRow, RunFolder, State},
     sampler::{Purpose, Sampler},
     store::Store,
@@ -45,6 +46,13 @@ pub fn train(
     report: &(dyn Fn(Progress) + Sync),
 ) -> Result<Outcome, Error> {
     job.recipe.validate().map_err(Error::Job)?;
+    let has_teacher = !job.unlabelled.is_empty();
+    if has_teacher && job.recipe.network.head == Head::Ctc {
+        return Err(Error::Job(
+            "a teacher for unlabelled audio needs frame scores, which a ctc network.head lacks"
+                .into(),
+        ));
+    }
     let mut folder = RunFolder::open(job)?;
     let store = Store::new(job.cache.as_deref(), &job.out);
     let data = Data::load(job, &store, stop, report)?;
@@ -60,15 +68,25 @@ pub fn train(
                 seed: job.seed,
                 data_fingerprint,
                 steps,
+                has_teacher,
+                rate_cuts: Vec::new(),
+                has_stopped: false,
                 best: None,
             };
             (
-                Learner::new(initial_model(job, &data, processor)?, &job.recipe, job.seed),
+                Learner::new(
+                    initial_model(job, &data, processor)?,
+                    &job.recipe,
+                    job.seed,
+                    has_teacher,
+                ),
                 state,
             )
         }
     };
-    state.steps = job.steps.unwrap_or(state.steps);
+    if let Some(steps) = job.steps.filter(|&steps| steps != state.steps) {
+        (state.steps, state.has_stopped) = (steps, false);
+    }
     if state.steps < learner.steps_done().max(1) {
         let least = learner.steps_done().max(1);
         return Err(Error::Job(format!(
@@ -174,7 +192,7 @@ struct Run<'a> {
     learner: Learner,
     state: State,
     /// The latest steps' losses, and their numbers of infeasible sequences.
-    unreported: Vec<([Option<Flat>; 3], usize)>,
+    unreported: Vec<(Vec<Term>, usize)>,
     report: &'a (dyn Fn(Progress) + Sync),
 }
 
@@ -185,7 +203,7 @@ impl Run<'_> {
             .steps_per_epoch()
             .max(LEAST_STEPS_BETWEEN_VALIDATIONS);
         let (mut reported_at, mut saved_at) = (Instant::now(), Instant::now());
-        while self.learner.steps_done() < self.state.steps {
+        while self.learner.steps_done() < self.state.steps && !self.state.has_stopped {
             self.step()?;
             let step = self.learner.steps_done();
             let is_last = step == self.state.steps;
@@ -198,7 +216,7 @@ impl Run<'_> {
                 self.catch_up(validates)?;
                 reported_at = Instant::now();
             }
-            if saves {
+            if saves || self.state.has_stopped {
                 self.folder
                     .save_checkpoint(&self.job.recipe, &self.learner, &self.state)?;
                 saved_at = Instant::now();
@@ -214,7 +232,7 @@ impl Run<'_> {
         let (best_step, validation) = self.state.best.unwrap_or_default();
         Ok(Outcome {
             model: self.folder.model_path(),
-            steps: self.state.steps,
+            steps: self.learner.steps_done(),
             best_step,
             validation,
         })
@@ -222,16 +240,17 @@ impl Run<'_> {
 
     fn step(&mut self) -> Result<(), Error> {
         let indices = self.sampler.batch(self.learner.steps_done());
-        let batch = self.training.batch(&indices, 1)?;
-        let sequences = batch
-            .examples
+        let sequences = indices
             .iter()
-            .filter_map(|example| example.sequence());
+            .filter_map(|&index| self.training.examples()[index].sequence());
         let infeasible = sequences
-            .filter(|sequence| !sequence.is_feasible(self.job.recipe.loss.concurrency))
+            .filter(|sequence| !is_feasible(sequence, &self.job.recipe))
             .count();
-        self.unreported
-            .push((self.learner.step(&batch), infeasible));
+        let rate_scale = 0.1f64.powi(self.state.rate_cuts.len() as i32);
+        let terms = self
+            .learner
+            .step(&self.training, &indices, self.state.steps, rate_scale)?;
+        self.unreported.push((terms, infeasible));
         Ok(())
     }
 
@@ -240,11 +259,10 @@ impl Run<'_> {
         let latest = self.learner.steps_done();
         let first = latest + 1 - self.unreported.len();
         for (step, (terms, infeasible)) in (first..).zip(std::mem::take(&mut self.unreported)) {
-            let terms = terms.map(|term| term.map(|term| download(term)[0]));
-            let weighted = terms.iter().zip(weights(&self.job.recipe.loss));
-            let loss: f32 = weighted
-                .map(|(term, weight)| term.unwrap_or(0.0) * weight as f32)
-                .sum();
+            let (mut loss, mut values) = (0.0f32, [None; Kind::ALL.len()]);
+            for term in terms {
+                loss += *values[term.kind as usize].insert(term.value()) * term.weight as f32;
+            }
             if !loss.is_finite() {
                 return Err(Error::Diverged(step));
             }
@@ -257,7 +275,7 @@ impl Run<'_> {
             self.folder.log(&LogRow {
                 step,
                 loss,
-                terms,
+                terms: values,
                 infeasible,
                 validation,
             })?;
@@ -265,12 +283,29 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// Cuts the rate, or ends the run, if no better model has come for long enough.
+    fn watch_plateau(&mut self, step: usize) {
+        let (training, state) = (&self.job.recipe.training, &mut self.state);
+        let share_since = |earlier: usize| step.saturating_sub(earlier) as f64 / state.steps as f64;
+        let best_step = state.best.map_or(0, |(step, _)| step);
+        state.has_stopped = share_since(best_step) > training.stop_after;
+        if share_since(
+            state
+                .rate_cuts
+                .last()
+                .map_or(best_step, |&cut| cut.max(best_step)),
+        ) > training.cut_rate_after
+        {
+            state.rate_cuts.push(step);
+        }
+    }
+
     /// Saves the model if it is the best so far, or if there is nothing to judge it by.
     fn validate(&mut self) -> Result<Option<Validation>, Error> {
         let step = self.learner.steps_done();
         let measure = || {
             Validation::measure(
-                &self.learner.model,
+                &self.learner.kept(),
                 &self.job.recipe,
                 &self.validation,
                 self.sampler.batch_len(),
@@ -285,11 +320,12 @@ impl Run<'_> {
         let best = self.state.best.and_then(|(_, figures)| figures);
         let is_best = validation
             .zip(best)
-            .is_none_or(|(new, best)| new.beats(&best));
+            .is_none_or(|(new, best)| new.beats(&best, self.job.recipe.training.select));
         if is_best {
             self.folder.save_model(&self.learner)?;
             self.state.best = Some((step, validation));
         }
+        self.watch_plateau(step);
         if let Some(validation) = validation {
             (self.report)(Progress::Validated {
                 step,

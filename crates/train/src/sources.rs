@@ -6,7 +6,10 @@ use std::{
 };
 
 use sedge_feature::{AudioFile, list_audio};
-use sedge_labels::{Boundary, Event, SequentialTable, StrongTable, Table, WeakTable, clip_id};
+use sedge_labels::{
+    Boundary, Event, SequentialTable, SoftLabel, SoftTable, StrongTable, Table, WeakTable, clip_id,
+    read_filenames,
+};
 
 use crate::{Error, Job};
 
@@ -14,9 +17,14 @@ use crate::{Error, Job};
 #[derive(Clone, Debug, Default)]
 pub struct Source {
     pub path: PathBuf,
+    /// With soft labels and no strong ones, the events in which those exceed 0.5.
     pub events: Option<Vec<Event>>,
+    pub soft: Option<Vec<SoftLabel>>,
     pub tags: Option<Vec<String>>,
     pub sequence: Option<Vec<Boundary>>,
+    /// Set if the table of recordings to validate on lists it.
+    pub held_out: Option<()>,
+    pub is_unlabelled: bool,
 }
 
 impl Source {
@@ -30,17 +38,18 @@ impl Source {
         events
             .chain(self.tags.iter().flatten())
             .chain(boundaries)
+            .chain(self.soft.iter().flatten().map(|label| &label.class))
             .collect()
     }
 }
 
-/// The labelled recordings in the order of their files, and the number of files with no labels.
+/// The recordings to use, in the order of their files, and the number of other files.
 pub fn read(job: &Job) -> Result<(Vec<Source>, usize), Error> {
     let mut files = Vec::new();
     let mut seen = HashSet::new();
     for folder in &job.audio {
         let listed = list_audio(folder)?.into_iter();
-        files.extend(listed.filter(|file| seen.insert(std::path::absolute(&file.path).ok())));
+        files.extend(listed.filter(|file| seen.insert(identity(&file.path))));
     }
     let mut join = Join::new(&files);
     if let Some(path) = &job.strong {
@@ -54,8 +63,59 @@ pub fn read(job: &Job) -> Result<(Vec<Source>, usize), Error> {
             &mut source.sequence
         })?;
     }
-    let unlabelled = files.len() - join.sources.len();
-    Ok((join.sources.into_values().collect(), unlabelled))
+    if let Some(path) = &job.soft {
+        let table = SoftTable::read(path)?;
+        join.add(path, &table, |source| &mut source.soft)?;
+        let mut hard = Join::new(&files);
+        hard.add(path, &table.to_strong(), |source| &mut source.events)?;
+        for (index, source) in &mut join.sources {
+            source.events = source
+                .events
+                .take()
+                .or_else(|| hard.sources.remove(index)?.events);
+        }
+    }
+    if let Some(path) = &job.hold_out {
+        let labelled = join.sources.len();
+        join.add(path, &read_filenames(path)?, |source| &mut source.held_out)?;
+        if let count @ 1.. = join.sources.len() - labelled {
+            return Err(Error::file(
+                path,
+                format!("{count} of its recordings are in no label table"),
+            ));
+        }
+    }
+
+    let mut sources: Vec<_> = join.sources.into_values().collect();
+    let mut used: HashSet<_> = sources
+        .iter()
+        .map(|source| identity(&source.path))
+        .collect();
+    for folder in &job.unlabelled {
+        let before = sources.len();
+        let new = list_audio(folder)?
+            .into_iter()
+            .filter(|file| used.insert(identity(&file.path)));
+        sources.extend(new.map(|file| Source {
+            path: file.path,
+            is_unlabelled: true,
+            ..Source::default()
+        }));
+        if sources.len() == before {
+            return Err(Error::file(folder, "it holds no unlabelled audio"));
+        }
+    }
+    Ok((sources, seen.difference(&used).count()))
+}
+
+/// The same for each spelling of a file's folder. Links to one file stay apart, as their labels do.
+fn identity(path: &Path) -> PathBuf {
+    let folder = std::path::absolute(path)
+        .ok()
+        .and_then(|path| path.parent()?.canonicalize().ok());
+    folder
+        .zip(path.file_name())
+        .map_or_else(|| path.into(), |(folder, name)| folder.join(name))
 }
 
 struct Join<'a> {

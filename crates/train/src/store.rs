@@ -69,14 +69,11 @@ impl Features {
         }
     }
 
-    /// The values as the network's window, before padding and standardising.
-    pub(crate) fn compressed(&self, front_end: &FrontEnd) -> Result<Vec<f32>, Error> {
-        let mut values = match &self.place {
-            Place::Memory(all) => all[self.values.clone()].to_vec(),
-            Place::Disk(path) => self.read(path).map_err(|cause| Error::file(path, cause))?,
-        };
-        front_end.compress(&mut values);
-        Ok(values)
+    pub(crate) fn linear(&self) -> Result<Vec<f32>, Error> {
+        match &self.place {
+            Place::Memory(all) => Ok(all[self.values.clone()].to_vec()),
+            Place::Disk(path) => self.read(path).map_err(|cause| Error::file(path, cause)),
+        }
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<f32>> {
@@ -254,7 +251,7 @@ mod tests {
         for file in sedge_feature::list_audio(folder.path()).unwrap() {
             let [expected, actual] = [&roomy, &tight].map(|store| {
                 let (features, _) = store.features(&front_end, &file.path).unwrap();
-                features.part(640, 1 << 20).compressed(&front_end).unwrap()
+                features.part(640, 1 << 20).linear().unwrap()
             });
             assert!(actual.len() == 854 * 64 && actual == expected);
         }

@@ -4,16 +4,13 @@ use std::convert::Infallible;
 
 use sedge_compute::download;
 use sedge_detect::{Decoder, Frame};
-use sedge_eval::{Collars, Decisions, Setup};
+use sedge_eval::{Collars, Criteria, Decisions, Setup};
 use sedge_labels::{Event, StrongTable};
 use sedge_model::{Description, Mode, Model};
-use sedge_recipes::Recipe;
+use sedge_recipes::{Recipe, Selection};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Error, Feed,
-    objective::{Pass, weights},
-};
+use crate::{Error, Feed, objective::Pass};
 
 /// A model's figures on the held-out clips.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,16 +18,23 @@ pub struct Validation {
     pub loss: f64,
     /// Macro, on the clips with strong labels.
     pub event_f: Option<f64>,
+    /// The same by overlap, if the recipe selects by it.
+    pub intersection_f: Option<f64>,
     /// Macro, on the clips with weak labels and no strong ones.
     pub tagging_f: Option<f64>,
 }
 
 impl Validation {
-    /// By the sum of the F scores that the labels give, and then by loss.
-    pub(crate) fn beats(&self, other: &Self) -> bool {
+    /// By the sum of the chosen F scores that the labels give, and then by loss.
+    pub(crate) fn beats(&self, other: &Self, selection: Selection) -> bool {
         let rank = |of: &Self| {
+            let scores = match selection {
+                Selection::EventF => [of.event_f, of.tagging_f],
+                Selection::IntersectionF => [of.intersection_f, of.tagging_f],
+                Selection::Loss => [None; 2],
+            };
             (
-                of.event_f.unwrap_or(0.0) + of.tagging_f.unwrap_or(0.0),
+                scores.iter().flatten().fold(0.0, |sum, score| sum + score),
                 -of.loss,
             )
         };
@@ -50,13 +54,12 @@ impl Validation {
         let (mut timed, mut tagged) = (Comparison::default(), Comparison::default());
         let indices: Vec<_> = (0..feed.examples().len()).collect();
         for indices in indices.chunks(batch_len) {
-            let batch = feed.batch(indices, window)?;
-            let pass = Pass::run(&model.network, &recipe.loss, &batch, Mode::Inference);
-            for ((sum, count), term) in sums.iter_mut().zip(pass.terms) {
-                if let Some(term) = term {
-                    *sum += f64::from(download(term.mean)[0]) * term.count as f64;
-                    *count += term.count;
-                }
+            let batch = feed.batch(indices, window, |_| Ok(()))?;
+            let pass = Pass::run(&model.network, recipe, &batch, Mode::Inference, false);
+            for term in &pass.terms {
+                let (sum, count) = &mut sums[term.kind as usize];
+                *sum += f64::from(term.value()) * term.weight * term.count as f64;
+                *count += term.count;
             }
             let frame_scores = download(pass.output.frames);
             let clip_scores = pass.clip_scores.map(download).unwrap_or_default();
@@ -86,10 +89,11 @@ impl Validation {
         }
         let means = sums.iter().map(|&(sum, count)| sum / count.max(1) as f64);
         Ok(Self {
-            loss: means
-                .zip(weights(&recipe.loss))
-                .map(|(mean, weight)| mean * weight)
-                .sum(),
+            loss: means.sum(),
+            intersection_f: (recipe.training.select == Selection::IntersectionF)
+                .then(|| timed.macro_f(|decisions| decisions.intersection(&Criteria::default())))
+                .transpose()?
+                .flatten(),
             event_f: timed.macro_f(|decisions| decisions.event(&Collars::default()))?,
             tagging_f: tagged.macro_f(|decisions| decisions.tagging())?,
         })

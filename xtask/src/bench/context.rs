@@ -11,6 +11,8 @@ use anyhow::{Context as _, Result, ensure};
 use sedge::{DeviceChoice, Processor};
 use serde::{Deserialize, de::DeserializeOwned};
 
+use crate::cargo;
+
 /// Holds sedge, PyTorch and the libraries under it to AVX2.
 const AVX2: [(&str, &str); 5] = [
     ("SEDGE_SIMD", "avx2"),
@@ -85,15 +87,9 @@ impl Context {
             !is_software,
             "{processor} is an emulation, and its times would mean nothing"
         );
-        let (build, benches) = (crate::build_folder()?, crate::repository().join("benches"));
-        let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-        output(
-            Command::new(cargo)
-                .args(["build", "--release", "--package=sedge"])
-                .current_dir(crate::repository()),
-        )?;
+        let (build, benches) = (cargo::build_folder()?, cargo::repository().join("benches"));
         let mut context = Self {
-            sedge: build.join(format!("sedge{}", env::consts::EXE_SUFFIX)),
+            sedge: cargo::build_sedge()?,
             python: env::var_os("SEDGE_PYTHON").map_or_else(
                 || install_peers(&build, &benches),
                 |python| Ok(python.into()),

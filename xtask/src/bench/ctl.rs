@@ -8,18 +8,19 @@ use sedge::{
 use sedge_report::Table;
 
 use super::{
+    case::Case,
     context::{Context, Cost, json},
-    training::DCASE2019,
 };
 
 /// The longest sequence in DESED's synthetic set.
 const LONGEST: usize = 22;
 
 pub fn run(context: &Context) -> Result<()> {
+    let case = Case::dcase2019()?;
     let (clips, frames, classes) = (
-        DCASE2019.batch,
-        DCASE2019.output_frames(),
-        DCASE2019.classes,
+        case.recipe.training.batch,
+        case.output_frames(),
+        case.classes,
     );
     let sizes = [
         ("clips", clips),
@@ -54,7 +55,7 @@ pub fn run(context: &Context) -> Result<()> {
         Ok(())
     })?;
 
-    let step = DCASE2019.time_library(&context.processor)?;
+    let step = case.time_library(&context.processor)?;
     let title = format!(
         "CTL forwards and backwards: {clips} clips, {frames} frames, {classes} classes, 1 to {LONGEST} tokens"
     );

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: sedge and its Python peers, timed one after the other in one run.
 
+mod case;
 mod context;
 mod ctl;
 mod detection;
@@ -26,6 +27,8 @@ pub struct Args {
 enum Part {
     /// A dcase2019 training step
     Training,
+    /// A step of the mean teacher, dcase2023 and dcase2023-4b
+    Recipes,
     /// Other labels, sizes and batches
     Shapes,
     /// From files to features and to events
@@ -44,11 +47,12 @@ pub fn run(args: Args) -> Result<()> {
     } else {
         &args.parts
     };
-    let scratch = tempfile::tempdir_in(crate::build_folder()?)?;
+    let scratch = tempfile::tempdir_in(crate::cargo::build_folder()?)?;
     let context = Context::prepare(args.device, scratch.path())?;
     for part in parts {
         match part {
             Part::Training => training::run(&context)?,
+            Part::Recipes => training::run_recipes(&context)?,
             Part::Shapes => training::run_shapes(&context)?,
             Part::Detection => detection::run(&context)?,
             Part::Ctl => ctl::run(&context)?,

@@ -8,7 +8,7 @@ use sedge::{
 };
 use sedge_report::Table;
 
-use super::training::DCASE2019;
+use super::case::Case;
 
 pub fn run() -> Result<()> {
     let processor = match Processor::open(DeviceChoice::Gpu) {
@@ -32,22 +32,32 @@ pub fn run() -> Result<()> {
             downloaded,
         ]);
     };
-    for (name, tokens) in [
-        ("dcase2019 step", None),
-        ("dcase2019-sequential step", Some(vec![1, 3, 2, 4])),
+    let (case, sequence) = (Case::dcase2019()?, Some(vec![1, 3, 2, 4]));
+    let teacher = Case {
+        labels: "teacher",
+        ..Case::new("dcase2019-sequential", 10.0, &[])?
+    };
+    for (name, case, tokens) in [
+        ("dcase2019 step", &case, None),
+        ("dcase2019-sequential step", &case, sequence.clone()),
+        ("the same with its teacher", &teacher, sequence),
     ] {
-        DCASE2019.with_step(&processor, tokens, |_, step| {
+        case.with_step(&processor, tokens, |_, step| {
             add(name, Traffic::of(|| drop(step())));
             Ok(())
         })?;
     }
-    DCASE2019.with_step(&processor, None, |model, _| {
-        let features =
-            vec![0.0; DCASE2019.batch * model.description.network.window_frames * DCASE2019.bands];
+    case.with_step(&processor, None, |model, _| {
+        let features = vec![
+            0.0;
+            case.recipe.training.batch
+                * model.description.network.window_frames
+                * case.recipe.features.bands
+        ];
         let scores = || {
             model.network.forward(
                 upload(features, processor.device()),
-                DCASE2019.batch,
+                case.recipe.training.batch,
                 Mode::Inference,
             )
         };

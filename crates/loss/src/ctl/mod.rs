@@ -15,6 +15,9 @@
 mod cpu;
 mod gpu;
 pub mod oracle;
+mod teacher;
+
+pub use teacher::ctl_against_teacher;
 
 use burn::tensor::Tensor;
 use sedge_compute::{Buffer, Flat, Gpu, Kernel, upload, with_gradient};
@@ -45,7 +48,6 @@ impl Sequence<'_> {
 #[derive(Clone, Debug)]
 pub struct Ctl {
     table: Vec<f32>,
-    longest: usize,
     concurrency: usize,
     positions: usize,
 }
@@ -75,8 +77,7 @@ impl Ctl {
         }
         Self {
             table,
-            longest,
-            concurrency: concurrency.min(longest),
+            concurrency,
             positions,
         }
     }
@@ -88,29 +89,34 @@ impl Ctl {
 
     /// ln P of each clip, or 0 if it is left out. `scores` is `[clips, frames, classes]`.
     pub fn log_probabilities(&self, scores: Tensor<3>) -> Flat {
-        let [clips, frames, classes] = scores.dims();
-        let kernel = Passes {
-            clips,
-            frames,
-            classes,
-            longest: self.longest,
-            concurrency: self.concurrency,
-        };
         let table = upload(self.table.clone(), &scores.device().without_autodiff());
-        let scores: Flat = scores.reshape([-1]);
-        let [values, gradient] = kernel.run([&scores, &table]);
-        with_gradient([&scores], values, move |_, upstream| {
-            [
-                (gradient.reshape([clips, frames * classes]) * upstream.reshape([clips, 1]))
-                    .reshape([-1]),
-            ]
-        })
+        log_probabilities(scores, &table, self.concurrency)
     }
 
     /// -Σ ln P over the clips, divided by their positions.
     pub fn loss(&self, scores: Tensor<3>) -> Flat {
         self.log_probabilities(scores).sum() / -(self.positions.max(1) as f32)
     }
+}
+
+fn log_probabilities(scores: Tensor<3>, table: &Flat, concurrency: usize) -> Flat {
+    let [clips, frames, classes] = scores.dims();
+    let longest = table.dims()[0] / clips - ROW_HEAD;
+    let kernel = Passes {
+        clips,
+        frames,
+        classes,
+        longest,
+        concurrency: concurrency.min(longest),
+    };
+    let scores: Flat = scores.reshape([-1]);
+    let [values, gradient] = kernel.run([&scores, table]);
+    with_gradient([&scores], values, move |_, upstream| {
+        [
+            (gradient.reshape([clips, frames * classes]) * upstream.reshape([clips, 1]))
+                .reshape([-1]),
+        ]
+    })
 }
 
 /// The forward and backward passes of a batch: ln P, and its gradient.

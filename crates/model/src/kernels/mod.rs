@@ -4,15 +4,19 @@
 //! Activations are channels-last, and channel counts are multiples of [`LANES`].
 
 pub mod convolution;
+pub mod ctc_decoder;
 pub mod dropout;
 pub mod first_block;
 pub mod gate;
 mod gpu_products;
 mod gpu_sums;
+mod gpu_windows;
 pub mod gru;
 pub mod linear;
 mod matmul;
+mod norm;
 pub mod probabilities;
+pub mod rectifier;
 pub mod running;
 mod simd;
 mod tasks;
@@ -49,7 +53,7 @@ impl Maps {
     }
 }
 
-/// What ends a block: dropout, then the mean of each whole window of frames and bands.
+/// What ends a block: dropout, and one value for each whole window of frames and bands.
 #[derive(Clone, Copy, Debug)]
 pub struct Pooling {
     /// The shape before pooling.
@@ -72,7 +76,18 @@ impl Pooling {
         self.window_frames * self.window_bands
     }
 
-    /// The factor from a window's sum of kept values to its output.
+    /// The number of windows, with those that the edges cut short.
+    fn ragged_windows(&self) -> usize {
+        let Maps {
+            clips,
+            frames,
+            bands,
+            ..
+        } = self.maps;
+        clips * frames.div_ceil(self.window_frames) * bands.div_ceil(self.window_bands)
+    }
+
+    /// The factor from a window's sum of kept values to their mean.
     fn scale(&self) -> f32 {
         self.dropout.scale() / self.window_len() as f32
     }
@@ -89,7 +104,7 @@ impl Pooling {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct FixedPooling {
+pub struct FixedPooling {
     bands: usize,
     channels: usize,
     window_frames: usize,

@@ -1,4 +1,4 @@
-//! Batch norm's running statistics.
+//! Moving averages: batch norm's running statistics, and a teacher's weights.
 
 use cubecl::prelude::*;
 use sedge_compute::{Flat, indexed_kernel};
@@ -35,4 +35,18 @@ fn update_at(
         newest *= unbias;
     }
     updated[at] = running[at] + (newest - running[at]) * momentum;
+}
+
+/// `decay` of the old values, and the rest of the new.
+pub fn averaged(old: &Flat, new: &Flat, decay: f64) -> Flat {
+    let len = old.dims()[0];
+    let [averaged] = blend(len, [old, new], [len], (1.0 - decay) as f32);
+    averaged
+}
+
+indexed_kernel!(fn blend = blend_at([old, new] -> [averaged], share: f32));
+
+#[cube]
+fn blend_at(at: usize, old: &[f32], new: &[f32], averaged: &mut [f32], share: f32) {
+    averaged[at] = old[at] + (new[at] - old[at]) * share;
 }

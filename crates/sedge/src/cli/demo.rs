@@ -61,16 +61,9 @@ pub fn run(args: Args, json: bool) -> Result<()> {
     let reference = generate(&test, &settings(TEST_CLIPS, 2))?;
 
     let job = Job {
-        recipe,
-        audio: vec![training.join("audio")],
         strong: Some(training.join("strong.tsv")),
-        weak: None,
-        sequential: None,
         steps: Some(STEPS),
-        seed: 0,
-        resume: false,
-        out: run,
-        cache: None,
+        ..Job::new(recipe, vec![training.join("audio")], run)
     };
     let model = train_with_progress(&job, &processor, &AtomicBool::new(false))?.model;
     let detector = Detector::new(Model::load(&model, processor.device())?, &processor)?;

@@ -30,7 +30,16 @@ pub struct Args {
     /// A table of each recording's onsets and offsets in order
     #[arg(long, value_name = "PATH", group = "labels")]
     sequential: Option<PathBuf>,
-    /// dcase2019, dcase2019-sequential, or a recipe file
+    /// A table of values from 0 to 1 over time, or MAESTRO's annotation folder
+    #[arg(long, value_name = "PATH", group = "labels")]
+    soft: Option<PathBuf>,
+    /// Folders of audio without labels, which a mean teacher makes use of
+    #[arg(long, value_name = "DIR", num_args = 1..)]
+    unlabelled: Vec<PathBuf>,
+    /// A table of the recordings to validate on, in place of a random share
+    #[arg(long, value_name = "PATH")]
+    hold_out: Option<PathBuf>,
+    /// dcase2019, dcase2019-sequential, dcase2019-ctc, dcase2023, dcase2023-4b, or a recipe file
     #[arg(long, value_name = "NAME|FILE", default_value = "dcase2019")]
     recipe: String,
     /// Change one setting of the recipe, as in training.batch=8
@@ -62,6 +71,9 @@ pub fn run(args: Args, json: bool) -> Result<()> {
         strong: args.strong,
         weak: args.weak,
         sequential: args.sequential,
+        soft: args.soft,
+        unlabelled: args.unlabelled,
+        hold_out: args.hold_out,
         steps: args.steps.map(NonZero::get),
         seed: args.seed,
         resume: args.resume,
@@ -111,6 +123,12 @@ pub fn train_with_progress(job: &Job, processor: &Processor, stop: &AtomicBool) 
                 data.seconds / 60.0,
                 data.classes.join(", ")
             ));
+            if data.unlabelled_clips > 0 {
+                meter.note(format_args!(
+                    "{} of the clips to train on are unlabelled",
+                    data.unlabelled_clips
+                ));
+            }
             if step > 0 {
                 meter.note(format_args!("resuming after step {step}"));
             }
@@ -138,6 +156,7 @@ pub fn train_with_progress(job: &Job, processor: &Processor, stop: &AtomicBool) 
 fn describe(validation: Validation) -> String {
     let scores = [
         ("event", validation.event_f),
+        ("intersection", validation.intersection_f),
         ("tagging", validation.tagging_f),
     ]
     .into_iter();

@@ -5,7 +5,7 @@ use fearless_simd::{f32x16, prelude::*};
 use rayon::prelude::*;
 use sedge_compute::Scratch;
 
-use super::TERMS;
+use super::{Folded, TERMS, cpu_rectified};
 use crate::kernels::{
     Maps, Pooling, TAPS,
     dropout::{Dropout, VectorMask},
@@ -21,8 +21,10 @@ const ROWS_PER_TASK: usize = 36;
 type Patch = [f32; 16];
 
 /// The patches of one row of windows, window by window, with their dropout draws.
-struct Row<'a> {
-    pooling: &'a Pooling,
+pub struct Row<'a> {
+    /// The position of its first window in the output.
+    pub first_window: usize,
+    pub pooling: &'a Pooling,
     input: &'a [f32],
     padded: Vec<f32>,
     patches: Scratch,
@@ -50,6 +52,7 @@ impl<'a> Row<'a> {
             })
             .collect();
         Self {
+            first_window: 0,
             pooling,
             input,
             padded: vec![0.0; (window_frames + 2) * (maps.bands + 2) + 1],
@@ -70,6 +73,7 @@ impl<'a> Row<'a> {
         } = self.pooling;
         let rows = maps.frames / window_frames;
         let (clip, first_frame) = (row / rows, row % rows * window_frames);
+        self.first_window = row * self.pooling.output().bands;
         let width = maps.bands + 2;
         for (line, values) in self.padded.chunks_exact_mut(width).enumerate() {
             let values = &mut values[1..=maps.bands];
@@ -97,18 +101,18 @@ impl<'a> Row<'a> {
     }
 
     #[inline(always)]
-    fn patches(&self) -> &[Patch] {
+    pub fn patches(&self) -> &[Patch] {
         self.patches.as_chunks().0
     }
 }
 
 /// An affine map from a patch to one vector of channels.
-struct Filter<S: Simd>([Floats<S>; TERMS]);
+pub struct Filter<S: Simd>([Floats<S>; TERMS]);
 
 impl<S: Simd> Filter<S> {
     /// `weights` is `[TERMS, channels]`.
     #[inline(always)]
-    fn new(simd: S, weights: &[f32], channel: usize) -> Self {
+    pub fn new(simd: S, weights: &[f32], channel: usize) -> Self {
         let mut terms = [splat(simd, 0.0); TERMS];
         for (index, term) in terms.iter_mut().enumerate() {
             *term = load(simd, weights, index * (weights.len() / TERMS) + channel);
@@ -117,7 +121,7 @@ impl<S: Simd> Filter<S> {
     }
 
     #[inline(always)]
-    fn of(&self, patch: &Patch) -> Floats<S> {
+    pub fn of(&self, patch: &Patch) -> Floats<S> {
         let mut sum = self.0[TAPS];
         for (weight, &value) in self.0[..TAPS].iter().zip(patch) {
             sum = weight.mul_add(value, sum);
@@ -172,7 +176,8 @@ fn tasks(pooling: &Pooling) -> impl IndexedParallelIterator<Item = std::ops::Ran
         .with_max_len(4)
 }
 
-pub fn forward(pooling: &Pooling, input: &[f32], folded: &[f32], output: &mut [f32]) {
+pub fn forward(block: &Folded, input: &[f32], folded: &[f32], output: &mut [f32]) {
+    let pooling = &block.pooling;
     let row_len = pooling.output().frame_len();
     let outputs = output.par_chunks_mut(ROWS_PER_TASK * row_len);
     tasks(pooling).zip(outputs).for_each(|(rows, output)| {
@@ -180,7 +185,11 @@ pub fn forward(pooling: &Pooling, input: &[f32], folded: &[f32], output: &mut [f
         let mut open = Scratch::stale(row.draws.len() * crate::kernels::LANES);
         vectorised!(simd => for (index, output) in rows.zip(output.chunks_exact_mut(row_len)) {
             row.gather(index);
-            pool_row(simd, &row, folded, &mut open, output);
+            if block.is_gated {
+                pool_row(simd, &row, folded, &mut open, output);
+            } else {
+                cpu_rectified::pool_row(simd, &row, folded, output);
+            }
         });
     });
 }
@@ -222,7 +231,8 @@ fn pool_row<S: Simd>(simd: S, row: &Row, folded: &[f32], open: &mut [f32], outpu
     }
 }
 
-pub fn backward(pooling: &Pooling, [input, folded, upstream]: [&[f32]; 3], gradient: &mut [f32]) {
+pub fn backward(block: &Folded, [input, folded, upstream]: [&[f32]; 3], gradient: &mut [f32]) {
+    let pooling = &block.pooling;
     let row_len = pooling.output().frame_len();
     let partials = tasks(pooling).map(|rows| {
         let mut partial = Scratch::zeros(folded.len());
@@ -231,11 +241,15 @@ pub fn backward(pooling: &Pooling, [input, folded, upstream]: [&[f32]; 3], gradi
         vectorised!(simd => for index in rows {
             row.gather(index);
             let upstream = &upstream[index * row_len..][..row_len];
-            add_row_gradient(simd, &row, folded, upstream, &mut work, &mut partial);
+            if block.is_gated {
+                add_row_gradient(simd, &row, folded, upstream, &mut work, &mut partial);
+            } else {
+                cpu_rectified::add_row_gradient(simd, &row, folded, upstream, &mut work[0], &mut partial);
+            }
         });
         partial
     });
-    sum_in_order(partials, f64::from(pooling.scale()), gradient);
+    sum_in_order(partials, f64::from(block.scale()), gradient);
 }
 
 #[inline(always)]
@@ -281,7 +295,7 @@ fn add_row_gradient<S: Simd>(
 }
 
 #[inline(always)]
-fn add_filter_gradient<S: Simd>(
+pub fn add_filter_gradient<S: Simd>(
     simd: S,
     patches: &[Patch],
     upstream: &[f32],

@@ -1,6 +1,6 @@
 //! From the first block's weights to A, a, B and c, and their gradients back.
 //!
-//! The result is `[2 * TERMS, channels]`: A, then a, B and c. A dozen tensor operations would do
+//! Each pair is `[TERMS, channels]`. A dozen tensor operations would do
 //! it too, at a hundred GPU launches a step.
 
 use cubecl::prelude::*;
@@ -15,9 +15,14 @@ pub fn batch_statistics(moments: &Flat, convolution: &Flat, channels: usize) -> 
     statistics
 }
 
-/// There is a backward pass only with `moments`, which `statistics` must come from.
-pub fn fold(weights: [&Flat; 3], statistics: &Flat, moments: Option<Flat>, epsilon: f32) -> Flat {
-    let [convolution, norm, gate] = weights;
+/// A and a. There is a backward pass only with `moments`, which `statistics` must come from.
+pub fn normalised(
+    weights: [&Flat; 2],
+    statistics: &Flat,
+    moments: Option<Flat>,
+    epsilon: f32,
+) -> Flat {
+    let [convolution, norm] = weights;
     let channels = norm.dims()[0] / 2;
     let len = TERMS * channels;
     let [normalised] = normalise(
@@ -27,31 +32,37 @@ pub fn fold(weights: [&Flat; 3], statistics: &Flat, moments: Option<Flat>, epsil
         channels,
         epsilon,
     );
-    let [folded] = mix(len, [&normalised, gate], [2 * len], channels);
     let Some(moments) = moments else {
-        return folded;
+        return normalised;
     };
     let statistics = statistics.clone();
+    with_gradient(weights, normalised, move |[convolution, norm], upstream| {
+        let inputs = [&convolution, &norm, &statistics, &moments, &upstream];
+        denormalise(
+            channels,
+            inputs,
+            [TAPS * channels, 2 * channels],
+            channels,
+            epsilon,
+        )
+    })
+}
+
+/// A and a, followed by B and c.
+pub fn gated(normalised: &Flat, gate: &Flat) -> Flat {
+    let lengths @ [len, gate_len] = [normalised, gate].map(|flat| flat.dims()[0]);
+    let channels = len / TERMS;
+    let [folded] = mix(len, [normalised, gate], [2 * len], channels);
     with_gradient(
-        weights,
+        [normalised, gate],
         folded,
-        move |[convolution, norm, gate], upstream| {
-            let gate_len = (channels + 1) * channels;
-            let [to_normalised, to_gate] = unmix(
+        move |[normalised, gate], upstream| {
+            unmix(
                 len + gate_len,
                 [&normalised, &gate, &upstream],
-                [len, gate_len],
+                lengths,
                 channels,
-            );
-            let inputs = [&convolution, &norm, &statistics, &moments, &to_normalised];
-            let [to_convolution, to_norm] = denormalise(
-                channels,
-                inputs,
-                [TAPS * channels, 2 * channels],
-                channels,
-                epsilon,
-            );
-            [to_convolution, to_norm, to_gate]
+            )
         },
     )
 }

@@ -4,16 +4,16 @@
 use cubecl::prelude::*;
 use sedge_compute::{Buffer, Gpu};
 
-use super::TERMS;
+use super::{Folded, TERMS};
 use crate::kernels::{
-    FixedPooling, Maps, Pooling, TAPS,
+    FixedPooling, Maps, TAPS,
     dropout::{GpuDropout, kept},
     gpu_products::{tap_inside, tap_source},
     gpu_sums::{Chunks, sigmoid, sum_rows},
 };
 
 const MOMENTS: usize = TERMS * TAPS;
-const FOLDED: usize = 2 * TERMS;
+
 const WINDOWS_PER_THREAD: usize = 8;
 
 pub fn moments(maps: Maps, gpu: &Gpu, input: &Buffer, moments: &Buffer) {
@@ -34,7 +34,8 @@ pub fn moments(maps: Maps, gpu: &Gpu, input: &Buffer, moments: &Buffer) {
     sum_rows(gpu, &partials, [chunks.count, MOMENTS], scale, moments);
 }
 
-pub fn forward(pooling: &Pooling, gpu: &Gpu, [input, folded]: [&Buffer; 2], output: &Buffer) {
+pub fn forward(block: &Folded, gpu: &Gpu, [input, folded]: [&Buffer; 2], output: &Buffer) {
+    let pooling = block.pooling;
     let windows = pooling.output().positions();
     pool::launch(
         &gpu.client,
@@ -44,22 +45,24 @@ pub fn forward(pooling: &Pooling, gpu: &Gpu, [input, folded]: [&Buffer; 2], outp
         folded.arg(),
         output.arg(),
         pooling.dropout.on_gpu(),
-        pooling.scale(),
+        block.scale(),
         windows,
         pooling.maps.frames,
         pooling.fixed(),
+        block.terms(),
     );
 }
 
 pub fn backward(
-    pooling: &Pooling,
+    block: &Folded,
     gpu: &Gpu,
     [input, folded, upstream]: [&Buffer; 3],
     gradient: &Buffer,
 ) {
+    let pooling = block.pooling;
     let (windows, channels) = (pooling.output().positions(), pooling.maps.channels);
     let chunks = Chunks::new(windows, channels);
-    let partials = gpu.buffer(chunks.count * FOLDED * channels);
+    let partials = gpu.buffer(chunks.count * block.terms() * channels);
     sum_gradients::launch(
         &gpu.client,
         gpu.threads(chunks.count * channels),
@@ -73,12 +76,13 @@ pub fn backward(
         chunks.rows_each,
         pooling.maps.frames,
         pooling.fixed(),
+        block.terms(),
     );
     sum_rows(
         gpu,
         &partials,
-        [chunks.count, FOLDED * channels],
-        pooling.scale(),
+        [chunks.count, block.terms() * channels],
+        block.scale(),
         gradient,
     );
 }
@@ -137,10 +141,15 @@ fn sum_moments(
 }
 
 #[cube]
-fn channel_weights(folded: &[f32], channel: usize, #[comptime] channels: usize) -> Array<f32> {
-    let mut weights = Array::<f32>::new(FOLDED);
+fn channel_weights(
+    folded: &[f32],
+    channel: usize,
+    #[comptime] channels: usize,
+    #[comptime] terms: usize,
+) -> Array<f32> {
+    let mut weights = Array::<f32>::new(terms);
     #[unroll]
-    for at in 0..FOLDED {
+    for at in 0..terms {
         weights[at] = folded[at * channels + channel];
     }
     weights
@@ -179,23 +188,30 @@ fn pool(
     windows: usize,
     frames: usize,
     #[comptime] shape: FixedPooling,
+    #[comptime] terms: usize,
 ) {
     let channel = ABSOLUTE_POS % shape.channels;
     let start = ABSOLUTE_POS / shape.channels * WINDOWS_PER_THREAD;
-    let weights = channel_weights(folded, channel, shape.channels);
+    let weights = channel_weights(folded, channel, shape.channels, terms);
     for window in start..min(start + WINDOWS_PER_THREAD, windows) {
         let (frame, corner) = window_corner(window, frames, shape);
-        let mut sum = 0.0f32;
+        let mut pooled = 0.0f32;
         for down in 0..shape.window_frames {
             #[unroll]
             for across in 0..shape.window_bands {
                 let position = corner + down * shape.bands + across;
                 let patch = patch_at(input, position, frame + down, frames, shape.bands);
-                let open = sigmoid(filter(&weights, 0usize, &patch));
-                sum += filter(&weights, TERMS, &patch) * open * kept(dropout, position, channel);
+                let normalised = filter(&weights, 0usize, &patch);
+                if comptime![terms > TERMS] {
+                    pooled += filter(&weights, TERMS, &patch)
+                        * sigmoid(normalised)
+                        * kept(dropout, position, channel);
+                } else {
+                    pooled = max(pooled, normalised * kept(dropout, window, channel));
+                }
             }
         }
-        output[window * shape.channels + channel] = sum * scale;
+        output[window * shape.channels + channel] = pooled * scale;
     }
 }
 
@@ -210,6 +226,7 @@ fn sum_gradients(
     windows_each: usize,
     frames: usize,
     #[comptime] shape: FixedPooling,
+    #[comptime] terms: usize,
 ) {
     let channel = ABSOLUTE_POS % shape.channels;
     let chunk = ABSOLUTE_POS / shape.channels;
@@ -217,29 +234,46 @@ fn sum_gradients(
     if start >= windows {
         terminate!();
     }
-    let weights = channel_weights(folded, channel, shape.channels);
-    let mut sums = zeros(FOLDED);
+    let weights = channel_weights(folded, channel, shape.channels, terms);
+    let mut sums = zeros(terms);
     for window in start..min(start + windows_each, windows) {
         let (frame, corner) = window_corner(window, frames, shape);
         let gradient = upstream[window * shape.channels + channel];
+        let mut peak = 0.0f32;
+        let mut winner = zeros(TERMS);
         for down in 0..shape.window_frames {
             #[unroll]
             for across in 0..shape.window_bands {
                 let position = corner + down * shape.bands + across;
                 let patch = patch_at(input, position, frame + down, frames, shape.bands);
-                let open = sigmoid(filter(&weights, 0usize, &patch));
-                let to_linear = gradient * open * kept(dropout, position, channel);
-                let to_sigmoid = to_linear * filter(&weights, TERMS, &patch) * (1.0 - open);
-                #[unroll]
-                for term in 0..TERMS {
-                    sums[term] += to_sigmoid * patch[term];
-                    sums[TERMS + term] += to_linear * patch[term];
+                let normalised = filter(&weights, 0usize, &patch);
+                if comptime![terms > TERMS] {
+                    let open = sigmoid(normalised);
+                    let to_linear = gradient * open * kept(dropout, position, channel);
+                    let to_sigmoid = to_linear * filter(&weights, TERMS, &patch) * (1.0 - open);
+                    #[unroll]
+                    for term in 0..TERMS {
+                        sums[term] += to_sigmoid * patch[term];
+                        sums[TERMS + term] += to_linear * patch[term];
+                    }
+                } else if normalised > peak {
+                    peak = normalised;
+                    #[unroll]
+                    for term in 0..TERMS {
+                        winner[term] = patch[term];
+                    }
                 }
+            }
+        }
+        if comptime![terms == TERMS] {
+            #[unroll]
+            for term in 0..TERMS {
+                sums[term] += gradient * kept(dropout, window, channel) * winner[term];
             }
         }
     }
     #[unroll]
-    for at in 0..FOLDED {
-        partials[(chunk * FOLDED + at) * shape.channels + channel] = sums[at];
+    for at in 0..terms {
+        partials[(chunk * terms + at) * shape.channels + channel] = sums[at];
     }
 }

@@ -4,9 +4,10 @@
 //! The input has one channel. For its 3x3 patches p, with batch mean m and covariance S, the
 //! convolution W p has mean W m and variance diag(W S Wᵀ). Batch norm is then an affine map
 //! A p + a, the gate's linear part another, B p + c, and the block is
-//! pool(dropout((B p + c) ⊙ σ(A p + a))).
+//! pool(dropout((B p + c) ⊙ σ(A p + a))). A ReLU block needs only A p + a.
 
 mod cpu;
+mod cpu_rectified;
 mod fold;
 mod gpu;
 
@@ -27,13 +28,14 @@ pub struct FirstBlock {
 
 impl FirstBlock {
     /// Returns the output, and the statistics that normalised it: those given, or else the
-    /// batch's. The weights are a convolution, norm and gate, laid out as for a
-    /// later block. The input gets no gradient.
+    /// batch's. `weights` are those of the convolution and the norm. Without a `gate`, it is a ReLU
+    /// block. The input gets no gradient.
     pub fn apply(
         self,
         input: &Flat,
         statistics: Option<Flat>,
-        weights: [&Flat; 3],
+        weights: [&Flat; 2],
+        gate: Option<&Flat>,
     ) -> (Flat, Flat) {
         let [convolution, ..] = weights;
         let (statistics, moments) = match statistics {
@@ -46,11 +48,16 @@ impl FirstBlock {
                 )
             }
         };
-        let folded = fold::fold(weights, &statistics, moments, self.epsilon);
-        let [output] = Forward(self.pooling).run([input, &folded]);
+        let normalised = fold::normalised(weights, &statistics, moments, self.epsilon);
+        let folded = gate.map_or_else(|| normalised.clone(), |gate| fold::gated(&normalised, gate));
+        let kernel = Folded {
+            pooling: self.pooling,
+            is_gated: gate.is_some(),
+        };
+        let [output] = kernel.run([input, &folded]);
         let input = input.clone().without_autodiff();
         let output = with_gradient([&folded], output, move |[folded], upstream| {
-            Backward(self.pooling).run([&input, &folded, &upstream])
+            Backward(kernel).run([&input, &folded, &upstream])
         });
         (output, statistics)
     }
@@ -73,29 +80,49 @@ impl Kernel<1, 1> for PatchMoments {
     }
 }
 
-/// Takes the input, and A, a, B and c as `[2 * TERMS, channels]`.
-struct Forward(Pooling);
+/// The block as a function of the input and the folded weights.
+#[derive(Clone, Copy)]
+struct Folded {
+    pooling: Pooling,
+    is_gated: bool,
+}
 
-impl Kernel<2, 1> for Forward {
+impl Folded {
+    /// The rows of the folded weights.
+    fn terms(&self) -> usize {
+        TERMS * (1 + usize::from(self.is_gated))
+    }
+
+    /// The factor between a kept value and the output.
+    fn scale(&self) -> f32 {
+        if self.is_gated {
+            self.pooling.scale()
+        } else {
+            self.pooling.dropout.scale()
+        }
+    }
+}
+
+impl Kernel<2, 1> for Folded {
     fn output_lengths(&self) -> [usize; 1] {
-        [self.0.output().len()]
+        [self.pooling.output().len()]
     }
 
     fn cpu(&self, [input, folded]: [&[f32]; 2], [output]: [&mut [f32]; 1]) {
-        cpu::forward(&self.0, input, folded, output);
+        cpu::forward(self, input, folded, output);
     }
 
     fn gpu(&self, on: &Gpu, inputs: [&Buffer; 2], [output]: [&Buffer; 1]) {
-        gpu::forward(&self.0, on, inputs, output);
+        gpu::forward(self, on, inputs, output);
     }
 }
 
 /// Recomputes the forward values, and sums the gradient of the folded weights.
-struct Backward(Pooling);
+struct Backward(Folded);
 
 impl Kernel<3, 1> for Backward {
     fn output_lengths(&self) -> [usize; 1] {
-        [2 * TERMS * self.0.maps.channels]
+        [self.0.terms() * self.0.pooling.maps.channels]
     }
 
     fn cpu(&self, inputs: [&[f32]; 3], [gradient]: [&mut [f32]; 1]) {

@@ -10,7 +10,8 @@ use crate::kernels::{
     dropout::VectorMask,
     linear::{add_weight_gradient, split_bias},
     matmul::{Matrix, Start, multiply},
-    simd::{add_to, gate_gradients, load, sigmoid, splat, store, vector_starts, vectorised},
+    norm::cpu::Norm,
+    simd::{gate_gradients, load, sigmoid, splat, store, vector_starts, vectorised},
     tasks::{Strip, strips, sum_in_order},
 };
 
@@ -19,14 +20,9 @@ const TILES_PER_GRADIENT_TASK: usize = 12;
 
 pub struct Pass<'a> {
     pooling: Pooling,
-    input: &'a [f32],
+    norm: Norm<'a>,
     matrix: Matrix<'a>,
     bias: &'a [f32],
-    mean: &'a [f32],
-    inverse_deviation: Vec<f32>,
-    /// The normalised value is `input * scale + shift`.
-    scale: Vec<f32>,
-    shift: Vec<f32>,
     /// How many rows of windows a tile has.
     tile_rows: usize,
 }
@@ -42,28 +38,12 @@ struct Tile<'a> {
 impl<'a> Pass<'a> {
     pub fn new(gate: &Gate, [input, statistics, norm, weights]: [&'a [f32]; 4]) -> Self {
         let pooling = gate.pooling;
-        let channels = pooling.maps.channels;
-        let (mean, variance) = statistics.split_at(channels);
-        let inverse_deviation: Vec<_> = variance
-            .iter()
-            .map(|v| (v + gate.epsilon).sqrt().recip())
-            .collect();
-        let scale: Vec<_> = (0..channels)
-            .map(|c| norm[c] * inverse_deviation[c])
-            .collect();
-        let shift = (0..channels)
-            .map(|c| norm[channels + c] - mean[c] * scale[c])
-            .collect();
-        let (matrix, bias) = split_bias(weights, channels);
+        let (matrix, bias) = split_bias(weights, pooling.maps.channels);
         Self {
             pooling,
-            input,
+            norm: Norm::new(pooling.maps, gate.epsilon, [input, statistics, norm]),
             matrix,
             bias,
-            mean,
-            inverse_deviation,
-            scale,
-            shift,
             tile_rows: POSITIONS_PER_TILE.div_ceil(pooling.window_frames * pooling.maps.bands),
         }
     }
@@ -86,22 +66,7 @@ impl<'a> Pass<'a> {
         sum_in_order(partials, 1.0, &mut sums);
         to_weights.copy_from_slice(&sums[2 * channels..]);
 
-        // Batch norm's backward pass is affine in the gradient so far and in the input.
-        let count = maps.positions() as f32;
-        let (mut slope, mut offset) = (vec![0.0; channels], vec![0.0; channels]);
-        for c in 0..channels {
-            to_norm[c] = sums[c] * self.inverse_deviation[c];
-            to_norm[channels + c] = sums[channels + c];
-            slope[c] = -self.scale[c] * to_norm[c] * self.inverse_deviation[c] / count;
-            offset[c] = -self.scale[c] * sums[channels + c] / count - slope[c] * self.mean[c];
-        }
-        let chunk = 4 * POSITIONS_PER_TILE * channels;
-        let chunks = to_input
-            .par_chunks_mut(chunk)
-            .zip(self.input.par_chunks(chunk));
-        chunks.for_each(|(gradient, input)| {
-            vectorised!(simd => self.through_norm(simd, [&slope, &offset], input, gradient));
-        });
+        self.norm.backward(&sums, to_input, to_norm);
     }
 
     #[inline(always)]
@@ -109,14 +74,12 @@ impl<'a> Pass<'a> {
         let maps = self.pooling.maps;
         let first = (clip * maps.frames + first_frame) * maps.bands;
         let positions = frames * maps.bands;
-        let input = &self.input[first * maps.channels..][..positions * maps.channels];
+        let input = &self.norm.input[first * maps.channels..][..positions * maps.channels];
         let mut normalised = Scratch::stale(input.len());
         let rows = normalised.chunks_exact_mut(maps.channels);
         for (row, input) in rows.zip(input.chunks_exact(maps.channels)) {
             for channel in vector_starts::<S>(maps.channels) {
-                let scale = load(simd, &self.scale, channel);
-                let value =
-                    load(simd, input, channel).mul_add(scale, load(simd, &self.shift, channel));
+                let value = self.norm.of(simd, load(simd, input, channel), channel);
                 store::<S>(value, row, channel);
             }
         }
@@ -217,20 +180,7 @@ impl<'a> Pass<'a> {
                 to_linear,
                 to_weights,
             );
-            for channel in vector_starts::<S>(channels) {
-                let mean = load(simd, self.mean, channel);
-                let [mut to_scale, mut to_shift] = [splat(simd, 0.0); 2];
-                let rows = gradient
-                    .chunks_exact(channels)
-                    .zip(tile.input.chunks_exact(channels));
-                for (gradient, input) in rows {
-                    let gradient = load(simd, gradient, channel);
-                    to_scale = gradient.mul_add(load(simd, input, channel) - mean, to_scale);
-                    to_shift += gradient;
-                }
-                add_to(simd, to_scale, to_norm, channel);
-                add_to(simd, to_shift, to_norm, channels + channel);
-            }
+            self.norm.add_sums(simd, tile.input, gradient, to_norm);
         }
         sums
     }
@@ -277,28 +227,6 @@ impl<'a> Pass<'a> {
                     0
                 };
                 values[pooled_bands * window_bands * maps.channels..].fill(0.0);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn through_norm<S: Simd>(
-        &self,
-        simd: S,
-        [slope, offset]: [&[f32]; 2],
-        input: &[f32],
-        gradient: &mut [f32],
-    ) {
-        let channels = self.pooling.maps.channels;
-        for (gradient, input) in gradient
-            .chunks_exact_mut(channels)
-            .zip(input.chunks_exact(channels))
-        {
-            for c in vector_starts::<S>(channels) {
-                let correction =
-                    load(simd, input, c).mul_add(load(simd, slope, c), load(simd, offset, c));
-                let value = load(simd, gradient, c).mul_add(load(simd, &self.scale, c), correction);
-                store::<S>(value, gradient, c);
             }
         }
     }

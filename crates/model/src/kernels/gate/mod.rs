@@ -16,8 +16,7 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// `statistics` is the mean and variance, `norm` the scale and shift, each `[2, channels]`;
-    /// `weights` is a dense layer. The backward pass takes the statistics to be those of `input`.
+    /// `weights` is a dense layer.
     pub fn apply(self, input: &Flat, statistics: Flat, norm: &Flat, weights: &Flat) -> Flat {
         let [output] = self.run([input, &statistics, norm, weights]);
         with_gradient(
