@@ -25,14 +25,16 @@ fn doctor_passes() {
         .map(|device| (device, ""))
         .chain([("cpu", "avx2")])
     {
-        let report = succeed(
-            sedge()
-                .args(["doctor", "--json", "--device", device])
-                .env("SEDGE_SIMD", simd),
-        );
-        let report: Value = serde_json::from_str(&report).unwrap();
-        assert!(report["device"].as_str().unwrap().starts_with(device));
-        assert_eq!(report["checks"].as_array().unwrap().len(), 14);
+        for (recipe, blocks) in [("dcase2019", 3), ("dcase2023", 7), ("dcase2023-4b", 3)] {
+            let report = succeed(
+                sedge()
+                    .args(["doctor", "--json", "--device", device, "--recipe", recipe])
+                    .env("SEDGE_SIMD", simd),
+            );
+            let report: Value = serde_json::from_str(&report).unwrap();
+            assert!(report["device"].as_str().unwrap().starts_with(device));
+            assert_eq!(report["checks"].as_array().unwrap().len(), blocks + 12);
+        }
     }
 }
 

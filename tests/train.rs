@@ -265,6 +265,26 @@ fn a_run_is_neither_overwritten_nor_resumed_with_other_settings() {
 }
 
 #[test]
+fn a_users_own_files_are_not_overwritten() {
+    let project = Project::new(3, 2.0);
+    for (name, text) in [
+        ("a/recipe.toml", "base = 'dcase2019' # mine"),
+        ("b/log.tsv", "field notes"),
+    ] {
+        project.write(name, text);
+        let refused = fail(
+            &mut project.train(&format!(
+                "--strong strong.tsv --steps 1 --out {}",
+                &name[..1]
+            )),
+            1,
+        );
+        assert_contains(&refused, "would overwrite");
+        assert_eq!(project.text(name), text);
+    }
+}
+
+#[test]
 fn the_feature_cache_changes_no_result_and_notices_changes() {
     let project = Project::new(10, 2.0);
     let entries = || {

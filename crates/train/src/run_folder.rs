@@ -85,6 +85,18 @@ impl RunFolder {
             .then(|| TensorFile::<Checkpoint>::read(&checkpoint))
             .transpose()?;
         let has_model = path.join(MODEL_FILE).exists();
+        let recipe = path.join(RECIPE_FILE);
+        let written_by_a_run = |text: String| {
+            saved
+                .as_ref()
+                .is_some_and(|file| file.description.recipe == text)
+        };
+        let has_foreign_recipe = recipe.exists()
+            && !holds(&recipe, &job.recipe)
+            && !fs::read_to_string(&recipe).is_ok_and(written_by_a_run);
+        let has_foreign_log = fs::read(path.join(LOG_FILE)).is_ok_and(|text| {
+            saved.is_none() && !text.is_empty() && !text.starts_with(b"step\tloss\t")
+        });
         let saved = saved.filter(|file| has_model || file.description.steps_done > 0);
         match &saved {
             Some(_) if !job.resume => {
@@ -115,6 +127,14 @@ impl RunFolder {
                 return Err(Error::file(
                     &path,
                     "it holds a model and no checkpoint; choose another folder",
+                ));
+            }
+            None if has_foreign_recipe || has_foreign_log => {
+                return Err(Error::file(
+                    &path,
+                    format!(
+                        "a run would overwrite its {RECIPE_FILE} or {LOG_FILE}; choose another folder"
+                    ),
                 ));
             }
             _ => {}
@@ -169,11 +189,7 @@ impl RunFolder {
     ) -> Result<(), Error> {
         // The user may have passed this very file, and its comments are theirs.
         let recipe_path = self.path.join(RECIPE_FILE);
-        if Recipe::load(&recipe_path.to_string_lossy(), &[] as &[&str])
-            .ok()
-            .as_ref()
-            != Some(recipe)
-        {
+        if !holds(&recipe_path, recipe) {
             AtomicFile::write_with(recipe_path, |file| {
                 file.write_all(recipe.to_toml().as_bytes())
             })?;
@@ -238,6 +254,10 @@ impl RunFolder {
         let path: &Path = &self.path.join(LOG_FILE);
         action(&mut self.log).map_err(|cause| Error::file(path, cause))
     }
+}
+
+fn holds(file: &Path, recipe: &Recipe) -> bool {
+    Recipe::load(&file.to_string_lossy(), &[] as &[&str]).is_ok_and(|found| found == *recipe)
 }
 
 /// Keeps up to `bytes` of the log, and starts an empty one with its header.

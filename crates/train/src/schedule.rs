@@ -198,9 +198,12 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn finish(mut self, stop: &AtomicBool) -> Result<Outcome, Error> {
+        // One tiny stream makes epochs short, and validating the others would then take most of the time.
+        let validation_batches = self.validation.examples().len() / self.sampler.batch_len();
         let validation_interval = self
             .sampler
             .steps_per_epoch()
+            .max(validation_batches)
             .max(LEAST_STEPS_BETWEEN_VALIDATIONS);
         let (mut reported_at, mut saved_at) = (Instant::now(), Instant::now());
         while self.learner.steps_done() < self.state.steps && !self.state.has_stopped {

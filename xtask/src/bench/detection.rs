@@ -1,9 +1,6 @@
 //! From files to features and to events, against librosa with PyTorch and with ONNX Runtime.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
@@ -11,7 +8,7 @@ use sedge::{
     Detector, Model,
     eval::{Collars, Decisions, Setup},
     feature::{FrontEnd, list_audio},
-    labels::{Event, StrongTable},
+    labels::{AtomicFile, Event, StrongTable},
     synth::{Settings, generate},
     train::MODEL_FILE,
 };
@@ -72,7 +69,7 @@ pub fn run(context: &Context) -> Result<()> {
     ];
     let long = [("one hour, 44.1 kHz WAV", transcoded("long", "--join")?)];
     let single = clips("single", 1, 44_100)?;
-    let bench = Bench::train(context, &standard)?;
+    let bench = Bench::train(context, [&standard, &folders[0].1])?;
 
     let title = "Detection in clips of 10 s: sedge's whole process; librosa with each peer, after its start-up";
     let mut table = Table::new(
@@ -86,6 +83,7 @@ pub fn run(context: &Context) -> Result<()> {
             "Ratio",
             "sedge's memory",
             "PyTorch's",
+            "Same events",
         ],
     );
     // ONNX Runtime goes first, and alone, because that exports the model.
@@ -96,10 +94,15 @@ pub fn run(context: &Context) -> Result<()> {
             bench.time_peers(cases, &TORCH_ENGINES)?,
         );
         for (((name, folder), torch), onnx) in cases.iter().zip(&torch).zip(&onnx) {
-            table
-                .rows
-                .push(row(name, bench.time_command(folder, 3)?, torch, Some(onnx)));
-            bench.check_agreement(folder)?;
+            let mut cells = row(name, bench.time_command(folder, 3)?, torch, Some(onnx));
+            let agreement = bench.agreement(folder)?;
+            // Where audio is resampled or lossy, the two sides' features differ a little.
+            ensure!(
+                agreement > 0.98 || *folder != standard,
+                "the peer's events match sedge's with an F of only {agreement}"
+            );
+            cells.push(format!("F {agreement:.3}"));
+            table.rows.push(cells);
             if *folder == standard {
                 table.rows.push(row(
                     "the same, library",
@@ -173,14 +176,25 @@ fn row(name: &str, ours: Cost, torch: &Cost, onnx: Option<&Cost>) -> Vec<String>
 
 impl<'a> Bench<'a> {
     /// A model that finds real events, so that decoding has its usual work.
-    fn train(context: &'a Context, audio: &Path) -> Result<Self> {
+    fn train(context: &'a Context, folders: [&Path; 2]) -> Result<Self> {
         let run = context.scratch.join("run");
         let mut command = context.timed_sedge(1, "train");
+        let (mut labels, table) = (StrongTable::new(), context.scratch.join("labels.tsv"));
+        for folder in folders {
+            for clip in StrongTable::read(folder.with_file_name("strong.tsv"))?
+                .recordings()
+                .iter()
+                .take(200)
+            {
+                labels.insert(&clip.filename, clip.labels.clone());
+            }
+        }
+        AtomicFile::write_with(&table, |file| labels.write(file))?;
         command
             .arg("--audio")
-            .arg(audio)
+            .args(folders)
             .arg("--strong")
-            .arg(audio.with_file_name("strong.tsv"));
+            .arg(table);
         output(command.args(["--steps=250", "--out"]).arg(&run))?;
         let path = run.join(MODEL_FILE);
         Ok(Self {
@@ -270,8 +284,8 @@ impl<'a> Bench<'a> {
         )
     }
 
-    /// Both sides must have done the same job. The peer numbers its classes.
-    fn check_agreement(&self, folder: &Path) -> Result<()> {
+    /// The event F of the peer's latest detections against sedge's. The peer numbers its classes.
+    fn agreement(&self, folder: &Path) -> Result<f64> {
         let ours = StrongTable::read(self.context.scratch.join("detections/events.tsv"))?;
         let classes = &self.model.description.classes;
         let numbered = ours.map(|recording| {
@@ -293,11 +307,6 @@ impl<'a> Bench<'a> {
             .micro
             .f
             .value;
-        ensure!(
-            agreement > Some(0.9),
-            "the peer's events in {} match sedge's with an F of only {agreement:?}",
-            folder.display()
-        );
-        Ok(fs::remove_dir_all(self.context.scratch.join("detections"))?)
+        Ok(agreement.unwrap_or(0.0))
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use sedge::{
-    Processor,
+    Processor, Recipe,
     compute::{
         adapters,
         check::{Check, TOLERANCE},
@@ -19,11 +19,15 @@ use super::{
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The recipe whose shapes are checked, beside some awkward ones
+    #[arg(long, value_name = "NAME|FILE", default_value = "dcase2019")]
+    recipe: String,
     #[command(flatten)]
     device: DeviceArg,
 }
 
 pub fn run(args: Args, json: bool) -> Result<()> {
+    let recipe = Recipe::load(&args.recipe, &[] as &[&str])?;
     let mut devices = vec![Processor::cpu().to_string(), "ndarray".into()];
     let gpus = adapters().into_iter();
     devices.extend(gpus.map(|adapter| {
@@ -43,9 +47,8 @@ pub fn run(args: Args, json: bool) -> Result<()> {
     let processor = Processor::open(args.device.device)?;
     note(format_args!("device: {processor}"));
     let device = processor.device();
-    let checks: Vec<_> = sedge::model::oracle::checks(device)
-        .chain(sedge::loss::oracle::checks(device))
-        .collect();
+    let mut checks = sedge::model::oracle::checks(&recipe.network, recipe.features.bands, device);
+    checks.extend(sedge::loss::oracle::checks(device));
     if json {
         let row = |check: &Check| json!({"name": check.name, "forward": check.forward, "backward": check.backward, "passed": check.passed()});
         print_json(

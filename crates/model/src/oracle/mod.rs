@@ -1,11 +1,8 @@
-//! The kernels' computations in stock burn operations, and the checks of the kernels against them.
+//! Checks of the kernels against the same computations in stock burn operations.
 
-use burn::tensor::{
-    Device, Tensor,
-    activation::{relu, sigmoid},
-    module::{avg_pool2d, conv2d, max_pool2d},
-    ops::{AvgPoolOptions, ConvOptions, MaxPoolOptions},
-};
+mod stock;
+
+use burn::tensor::{Device, activation::sigmoid};
 use sedge_compute::{
     Flat,
     check::{Check, compare, noise, relative_error},
@@ -20,63 +17,68 @@ use crate::kernels::{
 };
 use crate::{Crnn, Mode};
 
+use crate::layout::widened;
+use stock::{block, dense, dropout, gru};
+
 const EPSILON: f32 = 1e-3;
 const DROPOUT: Dropout = Dropout::new(0.3, 0x9e37_79b9_7f4a_7c15);
 
-/// Checks each kernel on `device`, in a shape of `dcase2019` and in one that fits no tile.
-pub fn checks(device: &Device) -> impl Iterator<Item = Check> {
-    let cases: [fn(&Device) -> Check; 12] = [
-        |device| check_first_block(device, pooling([2, 48, 64, 64], [2, 4]), Block::Gated),
-        |device| check_first_block(device, pooling([3, 41, 13, 48], [3, 2]), Block::Gated),
-        |device| check_later_block(device, pooling([2, 56, 16, 64], [2, 4]), 64, Block::Gated),
-        |device| check_later_block(device, pooling([3, 41, 13, 48], [3, 2]), 32, Block::Gated),
-        |device| {
-            check_gru(
-                device,
-                Recurrence {
-                    clips: 4,
-                    frames: 27,
-                    units: 64,
-                },
-            )
-        },
-        |device| {
-            check_gru(
-                device,
-                Recurrence {
-                    clips: 13,
-                    frames: 5,
-                    units: 144,
-                },
-            )
-        },
-        |device| {
-            check_dense(
-                device,
-                Linear {
-                    rows: 324,
-                    inputs: 128,
-                    outputs: 384,
-                },
-            )
-        },
-        |device| {
-            check_dense(
-                device,
-                Linear {
-                    rows: 37,
-                    inputs: 48,
-                    outputs: 16,
-                },
-            )
-        },
-        // Small, so that rounding is unlikely to change which value is a window's largest.
-        |device| check_first_block(device, pooling([2, 9, 23, 32], [2, 5]), Block::Relu),
-        |device| check_later_block(device, pooling([2, 11, 7, 32], [2, 2]), 16, Block::Relu),
-        |device| check_dropout(device, 37, 48),
-        |device| check_sigmoid(device, 37, 16, 10),
-    ];
-    cases.into_iter().map(move |case| case(device))
+/// Checks each kernel on `device`, in the shapes of a network and in some that fit no tile.
+pub fn checks(network: &Network, mut bands: usize, device: &Device) -> Vec<Check> {
+    // ReLU blocks stay small, so that rounding is unlikely to change which value is a window's largest.
+    let rows = if network.block == Block::Relu { 1 } else { 26 };
+    let (mut checks, mut inputs) = (Vec::new(), None);
+    for (&channels, &window) in network.channels.iter().zip(&network.pools) {
+        let shape = pooling([2, rows * window[0], bands, widened(channels)], window);
+        checks.push(match inputs.replace(widened(channels)) {
+            None => check_first_block(device, shape, network.block),
+            Some(inputs) => check_later_block(device, shape, inputs, network.block),
+        });
+        bands /= window[1];
+    }
+    let units = widened(network.gru_units);
+    let ragged = pooling([3, 41, 13, 48], [3, 2]);
+    checks.extend([
+        check_gru(
+            device,
+            Recurrence {
+                clips: 4,
+                frames: 27,
+                units,
+            },
+        ),
+        check_dense(
+            device,
+            Linear {
+                rows: 324,
+                inputs: 2 * units,
+                outputs: 6 * units,
+            },
+        ),
+        check_first_block(device, ragged, Block::Gated),
+        check_later_block(device, ragged, 32, Block::Gated),
+        check_first_block(device, pooling([2, 9, 23, 32], [2, 5]), Block::Relu),
+        check_later_block(device, pooling([2, 11, 7, 32], [2, 2]), 16, Block::Relu),
+        check_gru(
+            device,
+            Recurrence {
+                clips: 13,
+                frames: 5,
+                units: 144,
+            },
+        ),
+        check_dense(
+            device,
+            Linear {
+                rows: 37,
+                inputs: 48,
+                outputs: 16,
+            },
+        ),
+        check_dropout(device, 37, 48),
+        check_sigmoid(device, 37, 16, 10),
+    ]);
+    checks
 }
 
 /// Whether a network of this shape gives the CPU's results on `device`, and its gradients too if
@@ -229,7 +231,7 @@ fn check_gru(device: &Device, shape: Recurrence) -> Check {
         device,
         [
             noise(clips * frames * 6 * units, 2.0, 1),
-            noise(6 * (units + 1) * units, 0.2, 2),
+            noise(6 * (units + 1) * units, 1.6 / (units as f32).sqrt(), 2),
         ],
         |[projected, weights]| shape.apply(&projected, &weights),
         |[projected, weights]| gru(shape, projected, weights),
@@ -272,112 +274,6 @@ fn check_sigmoid(device: &Device, rows: usize, width: usize, classes: usize) -> 
         |[logits]| probabilities(&logits, width, classes),
         |[logits]| sigmoid(logits.reshape([rows, width]).narrow(1, 0, classes)).reshape([-1]),
     )
-}
-
-fn dense(input: Tensor<2>, weights: Flat) -> Tensor<2> {
-    let inputs = input.dims()[1];
-    let weights: Tensor<2> = weights.reshape([inputs as i64 + 1, -1]);
-    input.matmul(weights.clone().narrow(0, 0, inputs)) + weights.narrow(0, inputs, 1)
-}
-
-fn dropout(mask: Dropout, input: Tensor<2>) -> Tensor<2> {
-    let [rows, channels] = input.dims();
-    let factors = (0..rows * channels).map(|at| mask.factor(at / channels, at % channels));
-    let factors = upload(factors.collect(), &input.device());
-    input * factors.reshape([rows, channels])
-}
-
-fn block(pooling: Pooling, kind: Block, [input, weights, norm, gate]: [Flat; 4]) -> Flat {
-    let Maps {
-        clips,
-        frames,
-        bands,
-        channels,
-    } = pooling.maps;
-    let inputs = input.dims()[0] / pooling.maps.positions();
-    let input = input
-        .reshape([clips, frames, bands, inputs])
-        .permute([0, 3, 1, 2]);
-    let weights = weights
-        .reshape([3, 3, inputs, channels])
-        .permute([3, 2, 0, 1]);
-    let convolved = conv2d(
-        input,
-        weights,
-        None,
-        ConvOptions::new([1, 1], [1, 1], [1, 1], 1),
-    );
-    let rows = convolved
-        .permute([0, 2, 3, 1])
-        .reshape([pooling.maps.positions(), channels]);
-
-    let centred = rows.clone() - rows.mean_dim(0);
-    let deviation = (centred.clone().square().mean_dim(0) + EPSILON).sqrt();
-    let norm = norm.reshape([2, channels]);
-    let normalised = centred / deviation * norm.clone().narrow(0, 0, 1) + norm.narrow(0, 1, 1);
-
-    let window = [pooling.window_frames, pooling.window_bands];
-    let to_maps = |rows: Tensor<2>| {
-        rows.reshape([clips, frames, bands, channels])
-            .permute([0, 3, 1, 2])
-    };
-    let to_rows = |maps: Tensor<4>| {
-        maps.permute([0, 2, 3, 1])
-            .reshape([pooling.output().positions(), channels])
-    };
-    let pooled = match kind {
-        Block::Gated => {
-            let gated = dense(normalised.clone(), gate) * sigmoid(normalised);
-            to_rows(avg_pool2d(
-                to_maps(dropout(pooling.dropout, gated)),
-                AvgPoolOptions::new(window),
-            ))
-        }
-        Block::Relu => dropout(
-            pooling.dropout,
-            to_rows(max_pool2d(
-                to_maps(relu(normalised)),
-                MaxPoolOptions::new(window),
-            )),
-        ),
-    };
-    pooled.reshape([-1])
-}
-
-fn gru(
-    Recurrence {
-        clips,
-        frames,
-        units,
-    }: Recurrence,
-    projected: Flat,
-    weights: Flat,
-) -> Flat {
-    let projected = projected.reshape([clips, frames, 2, 3 * units]);
-    let directions = weights
-        .chunk(2, 0)
-        .into_iter()
-        .enumerate()
-        .map(|(direction, weights)| {
-            let mut state = Tensor::<2>::zeros([clips, units], &weights.device());
-            let mut states = vec![state.clone(); frames];
-            for step in 0..frames {
-                let frame = [step, frames - 1 - step][direction];
-                let input = projected
-                    .clone()
-                    .narrow(1, frame, 1)
-                    .narrow(2, direction, 1);
-                let input = input.reshape([clips, 3 * units]).chunk(3, 1);
-                let recurrent = dense(state.clone(), weights.clone()).chunk(3, 1);
-                let [reset, update] =
-                    [0, 1].map(|gate| sigmoid(input[gate].clone() + recurrent[gate].clone()));
-                let candidate = (input[2].clone() + reset * recurrent[2].clone()).tanh();
-                state = (1.0f32 - update.clone()) * candidate + update * state;
-                states[frame] = state.clone();
-            }
-            Tensor::stack::<3>(states, 1)
-        });
-    Tensor::cat(directions.collect(), 2).reshape([-1])
 }
 
 #[cfg(test)]
