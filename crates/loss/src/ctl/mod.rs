@@ -8,9 +8,8 @@
 //!
 //! α_t(i) = ε_t Σ_{k = 0..K} α_{t-1}(i - k) δ_t(token i - k + 1) ⋯ δ_t(token i)
 //!
-//! Both kernels leave ε, which every path shares, out of the recursion. They then pass the
-//! posterior back along each transition's share of its sum. That gives γ, the expected emissions
-//! of each boundary, and ∂ ln P / ∂z = γ / z - (1 - γ) / (1 - z).
+//! Both kernels leave ε, which every path shares, out of the recursion. Their backward pass gives
+//! γ, the expected emissions of each boundary, and ∂ ln P / ∂z = γ / z - (1 - γ) / (1 - z).
 
 mod cpu;
 mod gpu;
