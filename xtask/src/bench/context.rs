@@ -22,6 +22,12 @@ const AVX2: [(&str, &str); 5] = [
     ("NPY_DISABLE_CPU_FEATURES", "X86_V4 AVX512_ICL AVX512_SPR"),
 ];
 
+/// Keeps glibc from handing freed tensors back to the system, which nearly halves PyTorch's step.
+const KEEP_MEMORY: [(&str, &str); 2] = [
+    ("MALLOC_MMAP_MAX_", "0"),
+    ("MALLOC_TRIM_THRESHOLD_", "100000000000"),
+];
+
 #[derive(Clone)]
 pub struct Context {
     pub sedge: PathBuf,
@@ -138,6 +144,7 @@ impl Context {
     /// A script that is given sedge's threads and device.
     pub fn peer(&self, name: &str) -> Command {
         let mut command = self.script(name);
+        command.envs(KEEP_MEMORY);
         command.arg(format!("--threads={}", rayon::current_num_threads()));
         command.args(self.processor.adapter().map(|_| "--device=cuda"));
         command
