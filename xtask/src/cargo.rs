@@ -27,6 +27,12 @@ pub fn build_sedge() -> Result<PathBuf> {
         return Ok(given.into());
     }
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // `cargo run` describes this package in these. Build scripts watch them, and would run again.
+    let is_ours =
+        |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours)) {
+        cargo.env_remove(name);
+    }
     let built = cargo
         .args(["build", "--quiet", "--release", "--package=sedge"])
         .current_dir(repository())

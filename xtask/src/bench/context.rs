@@ -137,7 +137,13 @@ impl Context {
         let mut command = Command::new(&self.python);
         // The peers warn about their own imports.
         command.arg("-Wignore").arg(self.benches.join(name));
-        command.envs(AVX2.into_iter().filter(|_| self.held_to_avx2));
+        if self.held_to_avx2 {
+            // Code that PyTorch cached for AVX-512 gives NaN when it is compiled for AVX2.
+            command.envs(AVX2).env(
+                "TORCHINDUCTOR_CACHE_DIR",
+                self.scratch.join("inductor-avx2"),
+            );
+        }
         command
     }
 

@@ -8,7 +8,7 @@ mod scoring;
 mod traffic;
 mod training;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use sedge::DeviceChoice;
 
@@ -49,16 +49,22 @@ pub fn run(args: Args) -> Result<()> {
     };
     let scratch = tempfile::tempdir_in(crate::cargo::build_folder()?)?;
     let context = Context::prepare(args.device, scratch.path())?;
+    let mut failed = 0;
     for part in parts {
-        match part {
-            Part::Training => training::run(&context)?,
-            Part::Recipes => training::run_recipes(&context)?,
-            Part::Shapes => training::run_shapes(&context)?,
-            Part::Detection => detection::run(&context)?,
-            Part::Ctl => ctl::run(&context)?,
-            Part::Scoring => scoring::run(&context)?,
-            Part::Traffic => traffic::run()?,
+        let result = match part {
+            Part::Training => training::run(&context),
+            Part::Recipes => training::run_recipes(&context),
+            Part::Shapes => training::run_shapes(&context),
+            Part::Detection => detection::run(&context),
+            Part::Ctl => ctl::run(&context),
+            Part::Scoring => scoring::run(&context),
+            Part::Traffic => traffic::run(),
+        };
+        if let Err(cause) = result {
+            eprintln!("error: {cause:#}");
+            failed += 1;
         }
     }
+    ensure!(failed == 0, "{failed} parts failed");
     Ok(())
 }
