@@ -28,6 +28,8 @@ pub fn run(
         scores.arg(),
         table.arg(),
         lattice.arg(),
+        gpu.buffer(shape.clips * (shape.frames + 1) * shape.classes)
+            .arg(),
         values.arg(),
         gradient.arg(),
         shape.frames,
@@ -162,41 +164,52 @@ fn flow(
     total
 }
 
-/// ∂ ln P / ∂(the rise of a class's score at `position`)
+/// The zero-based token of the boundary that a class's score moves towards at `position`.
 #[cube]
-fn slope(
+fn live_token(scores: &[f32], clip: &Clip, position: usize, class: usize) -> usize {
+    let falls = score_before(scores, clip, position + 1, class)
+        < score_before(scores, clip, position, class);
+    2 * class + usize::cast_from(falls)
+}
+
+/// Writes ∂ ln P / ∂(the rise of each class's score at `position`), from `first` on.
+#[cube]
+fn write_slopes(
     scores: &[f32],
     table: &[f32],
     lattice: &[f32],
+    slopes: &mut [f32],
+    first: usize,
     clip: &Clip,
     position: usize,
-    class: usize,
-) -> f32 {
-    let falls = score_before(scores, clip, position + 1, class)
-        < score_before(scores, clip, position, class);
-    let token = 2 * class + usize::cast_from(falls);
-    let (z, rest) = boundary(scores, clip, position, token);
-    let mut result = 0.0f32;
-    if z > FLOOR {
-        let mut emissions = 0.0f32;
-        for index in 0..clip.tokens {
-            if table[clip.first_token + index] as usize == token + 1 {
-                for back in 0..min(clip.concurrency, index + 1) {
-                    emissions += flow(
-                        scores,
-                        table,
-                        lattice,
-                        clip,
-                        position,
-                        index - back,
-                        index + 1,
-                    );
-                }
+) {
+    // The row holds γ until the last loop.
+    for class in 0..clip.classes {
+        slopes[first + class] = 0.0;
+    }
+    for index in 0..clip.tokens {
+        let token = table[clip.first_token + index] as usize - 1;
+        if token == live_token(scores, clip, position, token / 2) {
+            for back in 0..min(clip.concurrency, index + 1) {
+                slopes[first + token / 2] += flow(
+                    scores,
+                    table,
+                    lattice,
+                    clip,
+                    position,
+                    index - back,
+                    index + 1,
+                );
             }
         }
-        result = emissions / z - (1.0 - emissions) / rest;
     }
-    select(falls, -result, result)
+    for class in 0..clip.classes {
+        let token = live_token(scores, clip, position, class);
+        let (z, rest) = boundary(scores, clip, position, token);
+        let emissions = slopes[first + class];
+        let slope = select(z > FLOOR, emissions / z - (1.0 - emissions) / rest, 0.0);
+        slopes[first + class] = select(token % 2 == 1, -slope, slope);
+    }
 }
 
 #[cube(launch)]
@@ -204,6 +217,7 @@ fn passes(
     scores: &[f32],
     table: &[f32],
     lattice: &mut [f32],
+    slopes: &mut [f32],
     values: &mut [f32],
     gradient: &mut [f32],
     padded_frames: usize,
@@ -252,13 +266,26 @@ fn passes(
     }
     sync_storage();
 
+    let first_slope = CUBE_POS * (padded_frames + 1) * classes;
+    for position in range_stepped(thread, positions, GROUP_SIZE) {
+        write_slopes(
+            scores,
+            table,
+            &*lattice,
+            slopes,
+            first_slope + position * classes,
+            &clip,
+            position,
+        );
+    }
+    sync_storage();
+
     for at in range_stepped(thread, padded_frames * classes, GROUP_SIZE) {
         let score = scores[clip.first_score + at];
         let frame = at / classes;
         let mut value = 0.0f32;
         if frame < clip.frames && score >= FLOOR && 1.0 - score >= FLOOR {
-            value = slope(scores, table, &*lattice, &clip, frame, at % classes)
-                - slope(scores, table, &*lattice, &clip, frame + 1, at % classes);
+            value = slopes[first_slope + at] - slopes[first_slope + at + classes];
         }
         gradient[clip.first_score + at] = value;
     }
