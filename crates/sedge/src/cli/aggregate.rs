@@ -9,8 +9,7 @@ use sedge_labels::{AtomicFile, VoteTable};
 use sedge_report::Table;
 use serde_json::{Value, json};
 
-use super::console::note;
-use super::scoring::{print_json, print_tables, usage};
+use super::console::{note, print_json, print_tables, usage};
 
 #[derive(clap::Args)]
 pub struct Args {

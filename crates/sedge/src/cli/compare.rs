@@ -7,12 +7,12 @@ use sedge_eval::{Decisions, Scored, Setup};
 use sedge_labels::{AtomicFile, Durations, ScoreSet};
 use sedge_report::{Page, Section, Timeline};
 
+use super::console::{print_json, print_tables, usage};
 use super::scoring::metrics::{Metric, Outcome, Outcomes};
 use super::scoring::options::{Method, Options};
 use super::scoring::reference::Labelled;
 use super::scoring::standings::Standings;
 use super::scoring::warnings::Warnings;
-use super::scoring::{print_json, print_tables, usage};
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]

@@ -1,4 +1,4 @@
-//! Progress and warnings, on standard error.
+//! Results on standard output; progress and warnings on standard error.
 
 use std::{
     fmt::Display,
@@ -7,10 +7,31 @@ use std::{
     time::{Duration, Instant},
 };
 
+use clap::error::ErrorKind;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use sedge_report::Table;
+use serde::Serialize;
 
 /// How often a log file, which cannot show a bar, gets a line of progress.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
+
+/// Wrong usage that shows only after parsing.
+pub fn usage(message: impl std::fmt::Display) -> anyhow::Error {
+    clap::Error::raw(ErrorKind::ValueValidation, format!("{message}\n")).into()
+}
+
+pub fn print_json(result: &impl Serialize) -> anyhow::Result<()> {
+    Ok(writeln!(
+        io::stdout(),
+        "{}",
+        serde_json::to_string_pretty(result)?
+    )?)
+}
+
+pub fn print_tables(tables: &[Table]) -> io::Result<()> {
+    let texts: Vec<_> = tables.iter().map(Table::to_string).collect();
+    io::stdout().write_all(texts.join("\n").as_bytes())
+}
 
 /// Prints a line. Work goes on if nobody is reading.
 pub fn note(line: impl Display) {

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use sedge_labels::{AtomicFile, Durations, Event, Labels, Table};
 use serde_json::{Value, json};
 
-use super::scoring::{print_json, usage};
+use super::console::{print_json, usage};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,8 +8,7 @@ use sedge_datasets::{Archive, BUILT_IN, Dataset, Part, Progress, Split};
 use sedge_report::Table;
 use serde_json::{Map, json};
 
-use super::console::{Meter, note};
-use super::scoring::{print_json, print_tables, usage};
+use super::console::{Meter, note, print_json, print_tables, usage};
 
 #[derive(clap::Args)]
 pub struct Args {

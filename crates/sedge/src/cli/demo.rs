@@ -19,7 +19,9 @@ use sedge::{
 use serde_json::json;
 
 use super::{
-    console::note, detect::detect_with_progress, device::DeviceArg, scoring::print_json,
+    console::{note, print_json},
+    detect::detect_with_progress,
+    device::DeviceArg,
     train::train_with_progress,
 };
 

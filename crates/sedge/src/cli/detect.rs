@@ -13,7 +13,10 @@ use sedge::{
 };
 use serde_json::json;
 
-use super::{console::Meter, device::DeviceArg, scoring::print_json};
+use super::{
+    console::{Meter, print_json},
+    device::DeviceArg,
+};
 
 #[derive(clap::Args)]
 pub struct Args {

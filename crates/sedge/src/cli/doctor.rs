@@ -12,9 +12,8 @@ use sedge_report::Table;
 use serde_json::{Value, json};
 
 use super::{
-    console::note,
+    console::{note, print_json, print_tables},
     device::DeviceArg,
-    scoring::{print_json, print_tables},
 };
 
 #[derive(clap::Args)]

@@ -7,11 +7,12 @@ use sedge_eval::{Compat, Decisions, Scored, Setup};
 use sedge_labels::{AtomicFile, Durations, ScoreSet, StrongTable, read_pairs};
 use sedge_report::{Page, Section, Timeline};
 
+use super::console::{print_json, print_tables, usage};
 use super::scoring::metrics::{Metric, Outcomes};
 use super::scoring::options::{Method, Options};
 use super::scoring::reference::Labelled;
 use super::scoring::warnings::Warnings;
-use super::scoring::{curves, figures, print_json, print_tables, tables, usage};
+use super::scoring::{curves, figures, tables};
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]

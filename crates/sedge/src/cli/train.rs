@@ -13,7 +13,10 @@ use sedge::{
     train::{Job, Outcome, Progress, Validation},
 };
 
-use super::{console::Meter, device::DeviceArg, scoring::print_json};
+use super::{
+    console::{Meter, print_json},
+    device::DeviceArg,
+};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("labels").required(true).multiple(true))]

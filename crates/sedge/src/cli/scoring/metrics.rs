@@ -8,7 +8,7 @@ use sedge_eval::{
 use serde::{Serialize, Serializer};
 
 use super::options::Options;
-use super::usage;
+use crate::cli::console::usage;
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 #[value(rename_all = "snake_case")]

@@ -6,7 +6,7 @@ use anyhow::Result;
 use sedge_eval::{Collars, Counting, Criteria, Interval, Pooling, PsdsSettings, Resolution, Unit};
 
 use super::metrics::Metric;
-use super::usage;
+use crate::cli::console::usage;
 
 #[derive(clap::Args)]
 pub struct Options {

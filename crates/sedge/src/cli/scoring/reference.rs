@@ -7,7 +7,7 @@ use sedge_eval::{Scored, Setup};
 use sedge_labels::{Event, Labels, ScoreSet, SoftTable, StrongTable};
 
 use super::metrics::{Metric, explain};
-use super::usage;
+use crate::cli::console::usage;
 
 /// Labels of any kind, as events.
 pub struct Labelled {

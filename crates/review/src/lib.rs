@@ -1,0 +1,1 @@
+//! An offline page on which to hear, accept and reject detections.
