@@ -3,13 +3,13 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::SAMPLE_RATES;
+use crate::{MAX_CHANNELS, SAMPLE_RATES};
 
 /// A recording or folder that could not be read.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.as_deref().unwrap_or(Path::new("audio in memory")).display())]
 pub struct AudioError {
-    /// `None` for samples in memory.
+    /// `None` for samples in memory, and `-` for a pipe.
     pub path: Option<PathBuf>,
     pub cause: Cause,
 }
@@ -36,6 +36,14 @@ pub enum Cause {
     Damaged(&'static str),
     #[error("unsupported format or codec; sedge reads WAV, FLAC, Ogg Vorbis, MP3 and AIFF")]
     Unsupported,
+    #[error("the file is past a limit: {0}")]
+    Limit(&'static str),
+    #[error("the stream is not uncompressed WAV; convert it, or state its encoding if it is raw")]
+    UnsupportedPipe,
+    #[error("there are {0} channels, but there must be from 1 to {MAX_CHANNELS}")]
+    Channels(usize),
+    #[error("there is no channel {wanted}: the recording has only {channels}")]
+    MissingChannel { wanted: usize, channels: usize },
     #[error("there are no audio samples")]
     NoSamples,
     #[error(
@@ -46,4 +54,22 @@ pub enum Cause {
     SampleRate(u32),
     #[error("the sample at {seconds:.3} s is {value:e}, which is not finite or far too large")]
     BadSample { seconds: f64, value: f32 },
+}
+
+/// A text that is no [`Channel`](crate::Channel), [`Encoding`](crate::Encoding) or
+/// [`StartTime`](crate::StartTime).
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{text}` is not {expected}")]
+pub struct ParseError {
+    text: String,
+    expected: &'static str,
+}
+
+impl ParseError {
+    pub(crate) fn new(text: &str, expected: &'static str) -> Self {
+        Self {
+            text: text.into(),
+            expected,
+        }
+    }
 }

@@ -8,7 +8,7 @@ use crate::framing::Framer;
 use crate::lane_fft::MAX_LANES;
 use crate::resample::{Resampler, Resamplers};
 use crate::spectrogram::{Scratch, Spectrogram};
-use crate::{AudioError, AudioReader, ConfigError, FeatureConfig, Summary};
+use crate::{AudioError, AudioReader, ConfigError, FeatureConfig, SAMPLE_RATES, Summary};
 
 /// The plans and tables of one [`FeatureConfig`]. Build it once and share it between threads.
 pub struct FrontEnd {
@@ -55,7 +55,17 @@ impl FrontEnd {
         crate::compress::compress(self.level, self.config.compression, window);
     }
 
-    fn stream<'a>(&'a self, reader: AudioReader<'a>) -> MelStream<'a> {
+    /// The most seconds by which a pipe at `sample_rate` must have run past a frame's centre
+    /// before [`MelStream::read`] gives that frame.
+    pub fn latency(&self, sample_rate: u32) -> f64 {
+        let sample_rate = sample_rate.clamp(*SAMPLE_RATES.start(), *SAMPLE_RATES.end());
+        let resampler = self.resamplers.take(sample_rate);
+        (self.config.fft_size / 2 + 1) as f64 / f64::from(self.config.sample_rate)
+            + resampler.map_or(0.0, |resampler| resampler.latency())
+    }
+
+    /// The frames of whatever `reader` reads, such as one channel or a pipe.
+    pub fn stream<'a>(&'a self, reader: AudioReader<'a>) -> MelStream<'a> {
         MelStream {
             front_end: self,
             resampler: self.resamplers.take(reader.summary().sample_rate),
@@ -83,9 +93,11 @@ pub struct MelStream<'a> {
 impl MelStream<'_> {
     /// Appends the next tile of frames. At the end it appends none and returns `false`.
     pub fn read(&mut self, frames: &mut Vec<f32>) -> Result<bool, AudioError> {
+        // Whole vectors of frames are faster, but live audio must not wait for them.
+        let group = if self.reader.is_pipe() { 1 } else { MAX_LANES };
         while !self.ended {
             self.ended = !self.read_samples()?;
-            let (samples, count) = self.framer.take(MAX_LANES, self.ended);
+            let (samples, count) = self.framer.take(group, self.ended);
             if count > 0 {
                 let FrontEnd {
                     spectrogram, level, ..

@@ -26,12 +26,16 @@ mod lane_fft;
 mod mel;
 mod resample;
 mod spectrogram;
+mod start;
 
 pub use config::{Compression, ConfigError, FeatureConfig, MelScale, Padding, Window};
-pub use decode::{AudioReader, Summary};
-pub use error::{AudioError, Cause};
+pub use decode::{AudioReader, Channel, Encoding, RawPcm, Summary};
+pub use error::{AudioError, Cause, ParseError};
 pub use files::{AudioFile, list_audio};
 pub use front_end::{FrontEnd, MelStream};
+pub use start::StartTime;
 
 /// The sample rates of recordings and of recipes, in Hz.
 pub const SAMPLE_RATES: std::ops::RangeInclusive<u32> = 1_000..=1_000_000;
+/// The most channels that a recording may have.
+pub const MAX_CHANNELS: usize = 1024;

@@ -98,6 +98,14 @@ pub(crate) struct Resampler<'a> {
 }
 
 impl Resampler<'_> {
+    /// The most seconds by which the output trails the input: a block, and the filter's delay.
+    pub(crate) fn latency(&self) -> f64 {
+        let plan = self.plan.as_ref().expect("only the drop takes the plan");
+        // The interpolating plan rounds its position at both rates.
+        (plan.input_frames_max() + 2) as f64 / f64::from(self.from)
+            + (plan.output_delay() + 2) as f64 / f64::from(self.owner.to)
+    }
+
     /// Converts the whole blocks of `input`.
     pub(crate) fn convert(&mut self, output: &mut Vec<f32>) {
         let plan = self.plan.as_mut().expect("only the drop takes the plan");

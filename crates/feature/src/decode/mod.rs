@@ -1,14 +1,20 @@
 //! Recordings as streams of mono samples.
 
+mod channel;
 mod mp3;
 mod packets;
+mod pcm;
 mod wav;
 
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 
-use crate::{AudioError, Cause, SAMPLE_RATES};
+pub use channel::Channel;
+pub use pcm::{Encoding, RawPcm};
+
+use crate::start::Stamps;
+use crate::{AudioError, Cause, SAMPLE_RATES, StartTime};
 
 /// Samples in one read, where the format leaves the choice.
 const BLOCK: usize = 8192;
@@ -21,6 +27,9 @@ pub struct Summary {
     /// Samples per channel, at the recording's own rate.
     pub samples: u64,
     pub sample_rate: u32,
+    /// The clock time of the first sample, if the header or the file's name gives one. It is known
+    /// as soon as the recording is open.
+    pub start: Option<StartTime>,
     /// What was wrong with the file and how it was salvaged. They do not name the file.
     pub warnings: Vec<String>,
 }
@@ -37,6 +46,9 @@ trait Source: Send {
     /// Appends a bounded number of mono samples, or returns `false` at the end.
     fn read(&mut self, samples: &mut Vec<f32>, warnings: &mut Vec<String>) -> Result<bool, Cause>;
 }
+
+/// A recording's samples, and what its header says about its start.
+type Opened<'a> = (Box<dyn Source + 'a>, Stamps);
 
 struct Memory<'a> {
     blocks: std::slice::Chunks<'a, f32>,
@@ -57,40 +69,61 @@ impl Source for Memory<'_> {
     }
 }
 
-/// A recording's samples at its own rate, as the mean of its channels.
+/// A recording's samples at its own rate, as the mean of its channels or as one of them.
 pub struct AudioReader<'a> {
     source: Box<dyn Source + 'a>,
     path: Option<PathBuf>,
     summary: Summary,
+    is_pipe: bool,
     ended: bool,
 }
 
 impl<'a> AudioReader<'a> {
     /// Opens a file. Its content decides the format, and its extension does not.
     pub fn open(path: &Path) -> Result<Self, AudioError> {
+        Self::open_channel(path, Channel::Mean)
+    }
+
+    /// Opens a file, to read one channel or their mean.
+    pub fn open_channel(path: &Path, channel: Channel) -> Result<Self, AudioError> {
         let mut warnings = Vec::new();
-        let source =
-            open_source(path, &mut warnings).map_err(|cause| AudioError::new(Some(path), cause))?;
-        Self::new(source, Some(path), warnings)
+        let opened = open_source(path, channel, &mut warnings);
+        Self::new(opened, Some(path), warnings)
+    }
+
+    /// Reads raw samples, or without `raw` a WAV stream of any length, and passes them on as they
+    /// arrive. It waits here for the WAV header. Errors name the file `-`.
+    pub fn from_pipe(
+        pipe: impl Read + Send + 'a,
+        raw: Option<RawPcm>,
+        channel: Channel,
+    ) -> Result<Self, AudioError> {
+        let opened = match raw {
+            Some(layout) => pcm::Pcm::new(pipe, layout, channel)
+                .map(|pcm| (Box::new(pcm) as _, Stamps::default())),
+            None => wav::pipe::open(pipe, channel),
+        };
+        Ok(Self {
+            is_pipe: true,
+            ..Self::new(opened, Some(Path::new("-")), Vec::new())?
+        })
     }
 
     /// Reads mono samples that are already in memory.
     pub fn from_samples(samples: &'a [f32], sample_rate: u32) -> Result<Self, AudioError> {
-        Self::new(
-            Box::new(Memory {
-                blocks: samples.chunks(BLOCK),
-                sample_rate,
-            }),
-            None,
-            Vec::new(),
-        )
+        let source = Box::new(Memory {
+            blocks: samples.chunks(BLOCK),
+            sample_rate,
+        });
+        Self::new(Ok((source, Stamps::default())), None, Vec::new())
     }
 
     fn new(
-        source: Box<dyn Source + 'a>,
+        opened: Result<Opened<'a>, Cause>,
         path: Option<&Path>,
         warnings: Vec<String>,
     ) -> Result<Self, AudioError> {
+        let (source, stamps) = opened.map_err(|cause| AudioError::new(path, cause))?;
         let sample_rate = source.sample_rate();
         if !SAMPLE_RATES.contains(&sample_rate) {
             return Err(AudioError::new(path, Cause::SampleRate(sample_rate)));
@@ -98,12 +131,14 @@ impl<'a> AudioReader<'a> {
         let summary = Summary {
             samples: 0,
             sample_rate,
+            start: stamps.start(path, sample_rate),
             warnings,
         };
         Ok(Self {
             source,
             path: path.map(Path::to_owned),
             summary,
+            is_pipe: false,
             ended: false,
         })
     }
@@ -117,6 +152,10 @@ impl<'a> AudioReader<'a> {
     /// Complete once [`read`](Self::read) has returned `false`.
     pub fn summary(&self) -> &Summary {
         &self.summary
+    }
+
+    pub(crate) fn is_pipe(&self) -> bool {
+        self.is_pipe
     }
 
     fn read_checked(&mut self, samples: &mut Vec<f32>) -> Result<bool, Cause> {
@@ -141,25 +180,28 @@ impl<'a> AudioReader<'a> {
     }
 }
 
-fn open_source(path: &Path, warnings: &mut Vec<String>) -> Result<Box<dyn Source>, Cause> {
+fn open_source(
+    path: &Path,
+    channel: Channel,
+    warnings: &mut Vec<String>,
+) -> Result<Opened<'static>, Cause> {
     let mut file = File::open(path)?;
     let mut magic = Vec::new();
     file.by_ref().take(12).read_to_end(&mut magic)?;
     file.rewind()?;
     let length = file.metadata()?.len();
-    match *magic {
-        [] => Err(Cause::EmptyFile),
-        [b'R', b'I', b'F', b'F', ..]
-        | [b'R', b'F', b'6', b'4', ..]
-        | [b'B', b'W', b'6', b'4', ..] => wav::open(file, length, warnings),
+    let source = match *magic {
+        [] => return Err(Cause::EmptyFile),
+        _ if wav::is_wav(&magic) => return wav::file::open(file, length, channel, warnings),
         // With the power to seek, symphonia refuses an AIFF file that is cut short.
         [b'F', b'O', b'R', b'M', a, b, c, d, ..]
             if u64::from(u32::from_be_bytes([a, b, c, d])) + 8 <= length =>
         {
-            packets::open(Box::new(file), None, warnings)
+            packets::open(Box::new(file), None, channel, warnings)
         }
-        [b'O', b'g', b'g', b'S', ..] => packets::open(Box::new(file), None, warnings),
+        [b'O', b'g', b'g', b'S', ..] => packets::open(Box::new(file), None, channel, warnings),
         // It would also cut an MP3 file off at a length guessed from the first frames.
-        _ => packets::open(packets::forward_only(file), Some(path), warnings),
-    }
+        _ => packets::open(packets::forward_only(file), Some(path), channel, warnings),
+    };
+    Ok((source?, Stamps::default()))
 }

@@ -14,7 +14,7 @@ use symphonia::core::packet::Packet;
 use symphonia::core::units::Duration;
 
 use super::mp3::FrameTracker;
-use super::{BLOCK, Source};
+use super::{BLOCK, Channel, Source};
 use crate::Cause;
 
 /// A longer jump in the timestamps is no hole in a recording.
@@ -30,6 +30,7 @@ pub(super) fn forward_only(bytes: impl Read + Send + Sync + 'static) -> Box<dyn 
 pub(super) fn open(
     bytes: Box<dyn MediaSource>,
     path: Option<&Path>,
+    channel: Channel,
     warnings: &mut Vec<String>,
 ) -> Result<Box<dyn Source>, Cause> {
     let stream = MediaSourceStream::new(bytes, Default::default());
@@ -52,6 +53,7 @@ pub(super) fn open(
         format,
         track,
         mp3,
+        channel,
         position: 0,
         holes: 0,
         silence: 0,
@@ -112,6 +114,7 @@ struct Packets {
     format: Box<dyn FormatReader>,
     track: Track,
     mp3: Option<FrameTracker>,
+    channel: Channel,
     /// Samples so far, with those that wait in `silence` and `decoded`.
     position: u64,
     holes: usize,
@@ -196,7 +199,7 @@ impl Packets {
         let Ok(audio) = self.track.decoder.decode(&packet) else {
             return Ok(0);
         };
-        mix(&audio, &mut self.planes, &mut self.decoded);
+        mix(&audio, self.channel, &mut self.planes, &mut self.decoded)?;
         let hole = match &mut self.mp3 {
             Some(tracker) => tracker.frames_lost_before(&packet.data)? * packet.dur.get(),
             None if self.decoded.is_empty() => 0,
@@ -239,8 +242,17 @@ impl Packets {
     }
 }
 
-fn mix(audio: &GenericAudioBufferRef, planes: &mut Vec<Vec<f32>>, mono: &mut Vec<f32>) {
+fn mix(
+    audio: &GenericAudioBufferRef,
+    channel: Channel,
+    planes: &mut Vec<Vec<f32>>,
+    mono: &mut Vec<f32>,
+) -> Result<(), Cause> {
     audio.copy_to_vecs_planar(planes);
+    let planes = match channel.index(planes.len())? {
+        Some(index) => &planes[index..=index],
+        None => planes,
+    };
     mono.resize(audio.frames(), 0.0);
     let share = 1.0 / planes.len() as f32;
     for plane in planes {
@@ -248,4 +260,5 @@ fn mix(audio: &GenericAudioBufferRef, planes: &mut Vec<Vec<f32>>, mono: &mut Vec
             *sum += share * *sample;
         }
     }
+    Ok(())
 }

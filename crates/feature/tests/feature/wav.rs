@@ -164,7 +164,7 @@ fn failures_name_the_file_and_the_cause() {
         (b"fLaC".to_vec(), "ends inside its header"),
         (plain().0[..30].to_vec(), "ends inside its header"),
         (plain().0[..44].to_vec(), "no audio samples"),
-        (wav(1, 0, 16, &[0; 8]), "no channels"),
+        (wav(1, 0, 16, &[0; 8]), "0 channels"),
         (with_size(plain().0, 24, 0), "the sample rate is 0 Hz"),
         (wav(3, 1, 32, &f32::NAN.to_le_bytes()), "not finite"),
         (wav(0x31, 1, 0, &[0; 650]), "unsupported format or codec"),
