@@ -21,6 +21,11 @@ pub fn text_cell(text: &str) -> Cow<'_, str> {
     }
 }
 
+pub(crate) fn confidence_cell(confidence: Option<f64>) -> String {
+    // A network's score has no more digits than this.
+    confidence.map_or_else(String::new, |it| format!("{:?}", it as f32))
+}
+
 pub(crate) fn unguard(cell: &str) -> &str {
     cell.strip_prefix('\'')
         .filter(|text| needs_guard(text))

@@ -36,6 +36,14 @@ impl Error {
     }
 }
 
+/// A recording's name fits several recordings of another table, among them these two.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{name:?} could be {:?} or {:?}; name it with its folder and extension", candidates[0], candidates[1])]
+pub struct AmbiguousName {
+    pub name: String,
+    pub candidates: [String; 2],
+}
+
 /// A label names a class that the class list lacks.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("unknown class {0:?}")]

@@ -6,6 +6,8 @@ pub struct Event {
     pub class: String,
     /// How sure a detector was. Reference events have none.
     pub confidence: Option<f64>,
+    /// The low and high frequency in Hz, where a label gives them.
+    pub band: Option<[f64; 2]>,
 }
 
 impl Event {
@@ -15,6 +17,7 @@ impl Event {
             offset,
             class: class.into(),
             confidence: None,
+            band: None,
         }
     }
 }
@@ -30,4 +33,9 @@ pub fn merge_events(mut events: Vec<Event>) -> Vec<Event> {
         joins
     });
     events
+}
+
+/// Takes the noise of floating point off a sum of times.
+pub(crate) fn to_microseconds(seconds: f64) -> f64 {
+    (seconds * 1e6).round() / 1e6
 }

@@ -5,8 +5,7 @@ use walkdir::WalkDir;
 use crate::clip::has_extension;
 use crate::error::{Error, Result};
 
-/// The visible files in and under `folder` that have one of these extensions, sorted. There is at
-/// least one.
+/// The visible files in and under `folder` that have one of these extensions, sorted.
 pub(crate) fn files_under(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
     let walk = WalkDir::new(folder)
         .follow_links(true)
@@ -26,19 +25,20 @@ pub(crate) fn files_under(folder: &Path, extensions: &[&str]) -> Result<Vec<Path
             files.push(entry.into_path());
         }
     }
-    if files.is_empty() {
-        return Err(Error::file(
-            folder,
-            format!("found no .{} file here", extensions.join(" or .")),
-        ));
-    }
     Ok(files)
 }
 
-/// The recording that a file of its own describes: the file's name without its extension.
-pub(crate) fn recording_name(file: &Path) -> String {
-    file.file_stem()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
+pub(crate) fn none_found(folder: &Path, extensions: &[&str]) -> Error {
+    Error::file(
+        folder,
+        format!("found no .{} file here", extensions.join(" or .")),
+    )
+}
+
+/// A file's path below `folder`, with slashes on any system.
+pub(crate) fn relative_name(file: &Path, folder: &Path) -> String {
+    let relative = file.strip_prefix(folder).ok().filter(|_| file != folder);
+    let relative = relative.or(file.file_name().map(Path::new)).unwrap_or(file);
+    let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
+    parts.join("/")
 }

@@ -1,15 +1,19 @@
 use std::path::Path;
 
+use crate::clip::AUDIO_EXTENSIONS;
 use crate::error::{Error, Result};
-use crate::folder::{files_under, recording_name};
+use crate::file_names::{file_stem, recording_of};
+use crate::label_folder;
+use crate::notes::Notes;
+use crate::options::ReadOptions;
+use crate::review::ReviewTable;
 use crate::sequential::{self, SequentialTable};
 use crate::sheet::Sheet;
 use crate::soft::SoftTable;
 use crate::strong::StrongTable;
-use crate::timed::Layout;
-use crate::weak::{self, WeakTable};
+use crate::timed::{Layout, Naming};
+use crate::weak::{self, WeakTable, tags_of};
 
-const TABLE_EXTENSIONS: &[&str] = &["tsv", "csv", "txt", "ann"];
 const EXPECTED: &str =
     "a header such as filename, onset, offset, event_label, or a row of such values";
 
@@ -20,126 +24,179 @@ pub enum Labels {
     Soft(SoftTable),
     Sequential(SequentialTable),
     Weak(WeakTable),
+    Reviewed(ReviewTable),
 }
 
 impl Labels {
-    /// Reads a table, or a folder of strong or soft tables such as one list per recording.
+    /// Reads a table, or a folder of tables with times, such as one Raven table per recording.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        if path.is_dir() {
-            return Self::read_folder(path);
+        Ok(Self::read_with(path, &ReadOptions::default())?.0)
+    }
+
+    /// The same with options. It also gives notes for the user.
+    pub fn read_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<(Self, Vec<String>)> {
+        let (mut labels, mut notes) = Self::read_original(path.as_ref(), options)?;
+        notes.extend(labels.relabel(options, &[]));
+        Ok((labels, notes))
+    }
+
+    /// Reads the tables of one task, in order. The notes include [`ReadOptions::unused`] over all
+    /// of them, and a class of one table counts in the mergers of the others.
+    pub fn read_all(
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        options: &ReadOptions,
+    ) -> Result<(Vec<Self>, Vec<String>)> {
+        let (mut tables, mut notes) = (Vec::new(), Vec::new());
+        for path in paths {
+            let (labels, more) = Self::read_original(path.as_ref(), options)?;
+            tables.push(labels);
+            notes.extend(more);
         }
+        let classes = tags_of(tables.iter().flat_map(Self::classes));
+        notes.extend(
+            tables
+                .iter_mut()
+                .filter_map(|it| it.relabel(options, &classes)),
+        );
+        notes.extend(options.unused(&classes));
+        Ok((tables, notes))
+    }
+
+    /// Reads with the options' `label_column`, and leaves the rest to [`relabel`](Self::relabel).
+    pub fn read_original(path: &Path, options: &ReadOptions) -> Result<(Self, Vec<String>)> {
+        let (label_column, mut notes) = (options.label_column.as_deref(), Notes::default());
+        let labels = if path.is_dir() {
+            label_folder::read(path, label_column, &mut notes)?
+        } else {
+            Self::read_file(path, label_column, &mut notes)?
+        };
+        Ok((labels, notes.into_lines()))
+    }
+
+    fn read_file(path: &Path, label_column: Option<&str>, notes: &mut Notes) -> Result<Self> {
         let sheet = Sheet::open(path)?;
-        let layout = match Layout::from_header(&sheet)? {
+        let stem = file_stem(path);
+        let own = recording_of(&stem, |name| {
+            let spellings = AUDIO_EXTENSIONS
+                .iter()
+                .flat_map(|it| [it.to_string(), it.to_uppercase()]);
+            spellings
+                .map(|extension| path.with_file_name(format!("{name}.{extension}")))
+                .any(|audio| audio.is_file())
+        });
+        if sheet.is_blank() && own != stem {
+            return Ok(Self::Strong([(own, Vec::new())].into_iter().collect()));
+        }
+        let layout = match Layout::from_header(&sheet, label_column, notes)? {
             Some(layout) => layout,
             None => {
-                if let Some(table) = sequential::read(&sheet)? {
+                if let Some(table) = sequential::read(&sheet, label_column, notes)? {
                     return Ok(Self::Sequential(table));
                 }
-                if let Some(table) = weak::read(&sheet)? {
+                if let Some(table) = weak::read(&sheet, label_column, notes)? {
                     return Ok(Self::Weak(table));
                 }
                 Layout::from_rows(&sheet)?.ok_or_else(|| sheet.no_header(EXPECTED))?
             }
         };
-        let mut labels = Self::empty_for(&layout);
-        labels.extend(&sheet, &layout)?;
+        let mut labels = layout.empty_table();
+        layout.read_into(&mut labels, &sheet, &Naming::alone(own), notes)?;
         Ok(labels)
     }
 
-    fn read_folder(folder: &Path) -> Result<Self> {
-        let mut labels = None;
-        let mut quiet = Vec::new();
-        let mut lists = std::collections::HashMap::new();
-        for file in files_under(folder, TABLE_EXTENSIONS)? {
-            let sheet = Sheet::open(&file)?;
-            let layout = timed_layout(&sheet)?;
-            if layout.as_ref().is_none_or(Layout::is_of_one_recording)
-                && let Some(twin) = lists.insert(recording_name(&file), file.clone())
-            {
-                return Err(Error::file(
-                    &file,
-                    format!("{} describes a recording of the same name", twin.display()),
-                ));
-            }
-            match layout {
-                Some(layout) => labels
-                    .get_or_insert_with(|| Self::empty_for(&layout))
-                    .extend(&sheet, &layout)?,
-                None => quiet.push(recording_name(&file)),
-            }
-        }
-        let mut labels = labels.unwrap_or(Self::Strong(StrongTable::new()));
-        for name in quiet {
-            match &mut labels {
-                Self::Strong(table) => _ = table.entry(&name),
-                Self::Soft(table) => _ = table.entry(&name),
-                Self::Sequential(_) | Self::Weak(_) => {}
-            }
-        }
-        Ok(labels)
-    }
-
-    fn empty_for(layout: &Layout) -> Self {
-        if layout.is_soft() {
-            Self::Soft(SoftTable::new())
-        } else {
-            Self::Strong(StrongTable::new())
-        }
-    }
-
-    fn extend(&mut self, sheet: &Sheet, layout: &Layout) -> Result<()> {
+    /// Adds a recording with no labels, unless it is there.
+    pub(crate) fn add_recording(&mut self, name: &str) {
         match self {
-            Self::Strong(table) if !layout.is_soft() => layout.read_strong(sheet, table),
-            Self::Soft(table) if layout.is_soft() => layout.read_soft(sheet, table),
-            _ => Err(Error::file(
-                &sheet.path,
-                "its folder mixes strong and soft labels",
-            )),
+            Self::Strong(table) => _ = table.entry(name),
+            Self::Soft(table) => _ = table.entry(name),
+            Self::Sequential(table) => _ = table.entry(name),
+            Self::Weak(table) => _ = table.entry(name),
+            Self::Reviewed(table) => _ = table.entry(name),
         }
     }
 
-    /// `strong`, `soft`, `sequential` or `weak`.
+    /// `strong`, `soft`, `sequential`, `weak` or `reviewed`.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Strong(_) => "strong",
             Self::Soft(_) => "soft",
             Self::Sequential(_) => "sequential",
             Self::Weak(_) => "weak",
+            Self::Reviewed(_) => "reviewed",
         }
     }
 
-    /// The classes that each recording holds, which every kind of label tells.
+    /// The names of the classes, sorted.
+    pub fn classes(&self) -> Vec<String> {
+        match self {
+            Self::Strong(table) => table.classes(),
+            Self::Soft(table) => table.classes(),
+            Self::Sequential(table) => table.classes(),
+            Self::Weak(table) => table.classes(),
+            Self::Reviewed(table) => table.classes(),
+        }
+    }
+
+    /// The classes that each recording is known to hold. After a review, it may hold others too.
     pub fn into_weak(self) -> WeakTable {
         match self {
             Self::Strong(table) => table.to_weak(),
             Self::Soft(table) => table.to_strong().to_weak(),
             Self::Sequential(table) => table.to_weak(),
             Self::Weak(table) => table,
+            Self::Reviewed(table) => table.accepted().to_weak(),
         }
     }
 
-    pub(crate) fn not_the_kind(&self, path: &Path, wanted: &str) -> Error {
+    /// The strong labels, or an error that names the `path` that they were read from.
+    pub fn require_strong(self, path: &Path) -> Result<StrongTable> {
+        match self {
+            Self::Strong(table) => Ok(table),
+            other => Err(other.not_the_kind(path, "strong")),
+        }
+    }
+
+    /// Like [`require_strong`](Self::require_strong), for soft labels.
+    pub fn require_soft(self, path: &Path) -> Result<SoftTable> {
+        match self {
+            Self::Soft(table) => Ok(table),
+            other => Err(other.not_the_kind(path, "soft")),
+        }
+    }
+
+    /// Like [`require_strong`](Self::require_strong), for sequences, which strong labels give too.
+    pub fn require_sequential(self, path: &Path) -> Result<SequentialTable> {
+        match self {
+            Self::Sequential(table) => Ok(table),
+            Self::Strong(table) => Ok(table.to_sequential(None)),
+            other => Err(other.not_the_kind(path, "sequential")),
+        }
+    }
+
+    /// Like [`require_strong`](Self::require_strong), for tags, which any complete labels give.
+    pub fn require_weak(self, path: &Path) -> Result<WeakTable> {
+        match self {
+            Self::Reviewed(_) => Err(self.not_the_kind(path, "weak")),
+            complete => Ok(complete.into_weak()),
+        }
+    }
+
+    /// Like [`require_strong`](Self::require_strong), for review decisions.
+    pub fn require_reviewed(self, path: &Path) -> Result<ReviewTable> {
+        match self {
+            Self::Reviewed(table) => Ok(table),
+            other => Err(other.not_the_kind(path, "reviewed")),
+        }
+    }
+
+    fn not_the_kind(&self, path: &Path, wanted: &str) -> Error {
+        let held = match self {
+            Self::Reviewed(_) => "review decisions, which say nothing about other times".into(),
+            other => format!("{} labels", other.kind()),
+        };
         Error::file(
             path,
-            format!(
-                "it holds {} labels, and {wanted} ones are needed here",
-                self.kind()
-            ),
+            format!("it holds {held}, and {wanted} labels are needed here"),
         )
     }
-}
-
-/// The layout of a sheet that must hold times, or none if it is blank.
-pub(crate) fn timed_layout(sheet: &Sheet) -> Result<Option<Layout>> {
-    if sheet.is_blank() {
-        return Ok(None);
-    }
-    let layout = match Layout::from_header(sheet)? {
-        None => Layout::from_rows(sheet)?,
-        layout => layout,
-    };
-    layout
-        .ok_or_else(|| sheet.no_header("rows of onset, offset and label"))
-        .map(Some)
 }

@@ -2,9 +2,10 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::labels::timed_layout;
+use crate::notes::Notes;
 use crate::sheet::{DELIMITERS, Sheet};
 use crate::strong::StrongTable;
+use crate::timed::{Layout, NO_TIMES, Naming};
 
 /// Reads sed_eval's pair list into references and detections.
 ///
@@ -42,8 +43,11 @@ pub fn read_pairs(path: impl AsRef<Path>) -> Result<(StrongTable, StrongTable)> 
 fn events_in(path: &Path) -> Result<Vec<Event>> {
     let sheet = Sheet::open(path)?;
     let mut table = StrongTable::new();
-    if let Some(layout) = timed_layout(&sheet)? {
-        layout.read_strong(&sheet, &mut table)?;
+    if !sheet.is_blank() {
+        let notes = &mut Notes::default();
+        let layout =
+            Layout::of_any(&sheet, None, notes)?.ok_or_else(|| sheet.no_header(NO_TIMES))?;
+        layout.read_events(&mut table, &sheet, &Naming::alone(""), notes)?;
     }
     match table.recordings() {
         [] => Ok(Vec::new()),

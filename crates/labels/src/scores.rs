@@ -1,5 +1,6 @@
 //! Frame scores, in the files that sed_scores_eval reads.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -7,7 +8,8 @@ use rayon::prelude::*;
 
 use crate::cell::text_cell;
 use crate::error::{Error, Result};
-use crate::folder::files_under;
+use crate::folder::{files_under, none_found, relative_name};
+use crate::options::ReadOptions;
 use crate::sheet::{Header, Rows, Sheet};
 use crate::table::Table;
 
@@ -140,7 +142,7 @@ impl ScoreSet {
     pub fn read(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         let files = files_under(folder, &["tsv"])?;
-        let first = Sheet::open(&files[0])?;
+        let first = Sheet::open(files.first().ok_or_else(|| none_found(folder, &["tsv"]))?)?;
         let classes: Vec<_> = Columns::of(&first)?
             .0
             .classes()
@@ -152,18 +154,37 @@ impl ScoreSet {
             .collect();
         let mut recordings = Table::new();
         for (file, scores) in files.iter().zip(read) {
-            let relative = file.strip_prefix(folder).ok().filter(|_| file != folder);
-            let relative = relative
-                .or(file.file_name().map(Path::new))
-                .unwrap_or(file)
-                .with_extension("");
-            let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
-            recordings.insert(&parts.join("/"), scores?);
+            let name = relative_name(file, folder);
+            recordings.insert(&name[..name.len() - ".tsv".len()], scores?);
         }
         Ok(Self {
             classes,
             recordings,
         })
+    }
+
+    /// Applies the options' `rename` and `ignore`. A merged class has its members' highest score.
+    pub fn relabel(&mut self, options: &ReadOptions) {
+        if !options.changes_classes() {
+            return;
+        }
+        let mut members = BTreeMap::<String, Vec<usize>>::new();
+        for (index, class) in self.classes.iter().enumerate() {
+            if let Some(new) = options.new_name(class) {
+                members.entry(new.into()).or_default().push(index);
+            }
+        }
+        for scores in self.recordings.labels_mut() {
+            let old = &*scores;
+            let highest = members.values().flat_map(|classes| {
+                (0..old.edges.len() - 1).map(move |frame| {
+                    let scores = classes.iter().map(|&class| old.class(class)[frame]);
+                    scores.fold(f64::NEG_INFINITY, f64::max)
+                })
+            });
+            scores.values = highest.collect();
+        }
+        self.classes = members.into_keys().collect();
     }
 }
 

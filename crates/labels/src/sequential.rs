@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -5,7 +6,10 @@ use std::path::Path;
 use crate::cell::{split_list, write_list_row};
 use crate::error::{self, UnknownClass, class_index};
 use crate::event::{Event, merge_events};
+use crate::label_column::wanted_or;
 use crate::labels::Labels;
+use crate::notes::Notes;
+use crate::options::ReadOptions;
 use crate::sheet::{Column, FILENAME, Sheet};
 use crate::table::Table;
 use crate::weak::{WeakTable, tags_of};
@@ -51,11 +55,16 @@ pub type SequentialTable = Table<Vec<Boundary>>;
 impl SequentialTable {
     /// Reads `filename event_sequence`, or derives the sequences from a strong table.
     pub fn read(path: impl AsRef<Path>) -> error::Result<Self> {
-        match Labels::read(&path)? {
-            Labels::Sequential(table) => Ok(table),
-            Labels::Strong(table) => Ok(table.to_sequential(None)),
-            other => Err(other.not_the_kind(path.as_ref(), "sequential")),
-        }
+        Ok(Self::read_with(path, &ReadOptions::default())?.0)
+    }
+
+    /// The same with options. It also gives notes for the user.
+    pub fn read_with(
+        path: impl AsRef<Path>,
+        options: &ReadOptions,
+    ) -> error::Result<(Self, Vec<String>)> {
+        let (labels, notes) = Labels::read_with(&path, options)?;
+        Ok((labels.require_sequential(path.as_ref())?, notes))
     }
 
     pub fn write(&self, out: impl Write) -> io::Result<()> {
@@ -126,10 +135,16 @@ pub fn tokens_of(sequence: &[Boundary], classes: &[String]) -> Result<Vec<u32>, 
         .collect()
 }
 
-pub(crate) fn read(sheet: &Sheet) -> error::Result<Option<SequentialTable>> {
+pub(crate) fn read(
+    sheet: &Sheet,
+    label_column: Option<&str>,
+    notes: &mut Notes,
+) -> error::Result<Option<SequentialTable>> {
     let Some((header, [filename, sequence])) = sheet.columns([FILENAME, SEQUENCE])? else {
         return Ok(None);
     };
+    let sequence =
+        wanted_or(Some(sequence), label_column, (sheet, &header), notes).unwrap_or(sequence);
     let mut table = SequentialTable::new();
     sheet.for_each_row(&header, |row| {
         let (filename, known) = (row.name(filename, "file name")?, table.len());
@@ -145,7 +160,7 @@ pub(crate) fn read(sheet: &Sheet) -> error::Result<Option<SequentialTable>> {
 
 fn parse(cell: &str) -> Result<Vec<Boundary>, String> {
     let mut sequence = Vec::new();
-    let mut sounding: Vec<String> = Vec::new();
+    let mut sounding = BTreeSet::new();
     for item in split_list(cell) {
         let (edge, class) = item.split_once(':').unwrap_or_default();
         let class = class.trim().to_owned();
@@ -154,15 +169,15 @@ fn parse(cell: &str) -> Result<Vec<Boundary>, String> {
             "offset" if !class.is_empty() => Edge::Offset,
             _ => return Err(format!("{item:?} is neither onset:CLASS nor offset:CLASS")),
         };
-        match (edge, sounding.iter().position(|open| *open == class)) {
-            (Edge::Onset, None) => sounding.push(class.clone()),
-            (Edge::Offset, Some(index)) => _ = sounding.swap_remove(index),
-            (Edge::Onset, Some(_)) => {
+        match (edge, sounding.remove(&class)) {
+            (Edge::Onset, false) => _ = sounding.insert(class.clone()),
+            (Edge::Offset, true) => {}
+            (Edge::Onset, true) => {
                 return Err(format!(
                     "{class:?} starts again before it ends; write overlapping events of a class as one"
                 ));
             }
-            (Edge::Offset, None) => return Err(format!("{class:?} ends before it starts")),
+            (Edge::Offset, false) => return Err(format!("{class:?} ends before it starts")),
         }
         sequence.push(Boundary { edge, class });
     }

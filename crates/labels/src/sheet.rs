@@ -8,6 +8,7 @@ use csv::StringRecord;
 use crate::cell::unguard;
 use crate::clip::has_audio_extension;
 use crate::error::{Error, Result};
+use crate::text::read_text;
 
 /// The names of a column, as [`plain_name`] spells them. The first is the standard one.
 pub(crate) type Column = &'static [&'static str];
@@ -28,6 +29,8 @@ pub(crate) const OFFSET: Column = &["offset", "eventoffset", "end", "endtime", "
 pub(crate) const DELIMITERS: [u8; 3] = *b"\t;,";
 /// Longer than any recording, and less than a Unix time stamp.
 const MAX_SECONDS: f64 = 1e9;
+/// The longest path that systems allow.
+const MAX_NAME_BYTES: usize = 4096;
 /// How many rows of title and notes may stand above a header.
 const PREAMBLE_ROWS: usize = 20;
 
@@ -52,10 +55,20 @@ impl Header {
             .iter()
             .find_map(|wanted| self.names.iter().position(|it| plain_name(it) == *wanted))
     }
+
+    /// The column that a user means by `name`.
+    pub fn find_named(&self, name: &str) -> Option<usize> {
+        let exact = self.names.iter().position(|it| it == name);
+        exact.or_else(|| {
+            self.names
+                .iter()
+                .position(|it| plain_name(it) == plain_name(name))
+        })
+    }
 }
 
 /// A column's name without case, separators or a unit of seconds: `Onset (s)` is `onset`.
-fn plain_name(name: &str) -> String {
+pub(crate) fn plain_name(name: &str) -> String {
     let name = name.to_lowercase();
     let name = ["(s)", "[s]", "(sec)", "(seconds)"]
         .iter()
@@ -67,26 +80,9 @@ fn plain_name(name: &str) -> String {
 
 impl Sheet {
     pub fn open(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).map_err(|cause| Error::Unreadable {
-            path: path.into(),
-            cause,
-        })?;
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if malformed || text.as_bytes().contains(&0) {
-            let good = text
-                .split([char::REPLACEMENT_CHARACTER, '\0'])
-                .next()
-                .unwrap_or_default();
-            let line = good.matches('\n').count() as u64 + 1;
-            return Err(Error::line(
-                path,
-                line,
-                "this is not UTF-8 text; save the table as UTF-8",
-            ));
-        }
         Ok(Self {
             path: path.into(),
-            text: text.into_owned(),
+            text: read_text(path)?,
             names_audio_files: OnceCell::new(),
         })
     }
@@ -302,6 +298,9 @@ impl Row<'_> {
     pub fn name(&self, index: usize, what: &str) -> Result<&str> {
         match self.text(index)? {
             "" => Err(self.error(format!("the {what} is missing"))),
+            name if name.len() > MAX_NAME_BYTES => Err(self.error(format!(
+                "the {what} is past the limit of {MAX_NAME_BYTES} bytes"
+            ))),
             name => Ok(name),
         }
     }
@@ -373,6 +372,19 @@ impl Row<'_> {
             ))),
             time => Ok(time),
         }
+    }
+
+    /// A low and a high frequency. Audacity writes -1 for one that is not set.
+    pub fn band(&self, low: usize, high: usize) -> Result<Option<[f64; 2]>> {
+        if [low, high]
+            .iter()
+            .any(|&it| ["", "NA"].contains(&self.cell(it)))
+        {
+            return Ok(None);
+        }
+        let low = self.number(low, "low frequency")?.max(0.0);
+        let high = self.number(high, "high frequency")?;
+        Ok((low <= high && high.is_finite()).then_some([low, high]))
     }
 
     pub fn error(&self, cause: impl Into<String>) -> Error {

@@ -3,6 +3,8 @@ use std::path::Path;
 use crate::error::Result;
 use crate::event::{Event, merge_events};
 use crate::labels::Labels;
+use crate::options::ReadOptions;
+use crate::sheet::Row;
 use crate::strong::StrongTable;
 use crate::table::Table;
 
@@ -15,16 +17,35 @@ pub struct SoftLabel {
     pub value: f64,
 }
 
+impl SoftLabel {
+    pub(crate) fn read(row: &Row, column: usize, event: Event) -> Result<Self> {
+        let value = row.amount(column, "value")?;
+        // MAESTRO's values exceed 1 by a little here and there. Percentages do by a lot.
+        if value > 2.0 {
+            return Err(row.error(format!("the value {value} is not between 0 and 1")));
+        }
+        Ok(Self {
+            onset: event.onset,
+            offset: event.offset,
+            class: event.class,
+            value: value.min(1.0),
+        })
+    }
+}
+
 /// Soft labels. Where a class has no row, its value is 0.
 pub type SoftTable = Table<Vec<SoftLabel>>;
 
 impl SoftTable {
     /// Reads `filename onset offset event_label value`, or one of MAESTRO's files or folders.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        match Labels::read(&path)? {
-            Labels::Soft(table) => Ok(table),
-            other => Err(other.not_the_kind(path.as_ref(), "soft")),
-        }
+        Ok(Self::read_with(path, &ReadOptions::default())?.0)
+    }
+
+    /// The same with options. It also gives notes for the user.
+    pub fn read_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<(Self, Vec<String>)> {
+        let (labels, notes) = Labels::read_with(&path, options)?;
+        Ok((labels.require_soft(path.as_ref())?, notes))
     }
 
     /// The names of the classes, sorted.

@@ -1,11 +1,12 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::cell::text_cell;
 use crate::durations::Durations;
 use crate::error::Result;
 use crate::event::Event;
+use crate::event_writer::EventWriter;
 use crate::labels::Labels;
+use crate::options::ReadOptions;
 use crate::sequential::{SequentialTable, sequence_of};
 use crate::table::Table;
 use crate::weak::{WeakTable, tags_of};
@@ -14,13 +15,16 @@ use crate::weak::{WeakTable, tags_of};
 pub type StrongTable = Table<Vec<Event>>;
 
 impl StrongTable {
-    /// Reads `filename onset offset event_label [confidence]`, a list without a header, or a folder
-    /// of either.
+    /// Reads `filename onset offset event_label [confidence]`, a Raven table, Audacity labels,
+    /// another list without a header, or a folder of these.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        match Labels::read(&path)? {
-            Labels::Strong(table) => Ok(table),
-            other => Err(other.not_the_kind(path.as_ref(), "strong")),
-        }
+        Ok(Self::read_with(path, &ReadOptions::default())?.0)
+    }
+
+    /// The same with options. It also gives notes for the user.
+    pub fn read_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<(Self, Vec<String>)> {
+        let (labels, notes) = Labels::read_with(&path, options)?;
+        Ok((labels.require_strong(path.as_ref())?, notes))
     }
 
     /// Writes the table, with a `confidence` column if any event has one.
@@ -38,38 +42,11 @@ impl StrongTable {
     }
 
     fn write_columns(&self, out: impl Write, with_confidence: bool) -> io::Result<()> {
-        let mut out = BufWriter::new(out);
-        let (last_column, last_tab) = if with_confidence {
-            ("\tconfidence", "\t")
-        } else {
-            ("", "")
-        };
-        writeln!(out, "filename\tonset\toffset\tevent_label{last_column}")?;
+        let mut writer = EventWriter::start(BufWriter::new(out), with_confidence, &[])?;
         for recording in self.recordings() {
-            let filename = text_cell(&recording.filename);
-            if recording.labels.is_empty() {
-                writeln!(out, "{filename}\t\t\t{last_tab}")?;
-            }
-            for Event {
-                onset,
-                offset,
-                class,
-                confidence,
-            } in &recording.labels
-            {
-                write!(
-                    out,
-                    "{filename}\t{onset:?}\t{offset:?}\t{}{last_tab}",
-                    text_cell(class)
-                )?;
-                match confidence {
-                    // A network's score has no more digits than this.
-                    Some(confidence) => writeln!(out, "{:?}", *confidence as f32)?,
-                    None => writeln!(out)?,
-                }
-            }
+            writer.push(&recording.filename, &recording.labels, |_| Vec::new())?;
         }
-        out.flush()
+        writer.into_inner().flush()
     }
 
     /// The names of the classes, sorted.

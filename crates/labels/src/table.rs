@@ -1,6 +1,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::clip::clip_id;
+use crate::error::AmbiguousName;
+use crate::names::Names;
 
 /// One recording of a [`Table`].
 #[derive(Debug, Clone)]
@@ -88,6 +90,50 @@ impl<T> Table<T> {
             index
         });
         &mut self.recordings[index].labels
+    }
+
+    pub(crate) fn labels_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.recordings.iter_mut().map(|it| &mut it.labels)
+    }
+
+    /// Gives the recordings the names that they have in `other`, where [`Names`] finds them there.
+    ///
+    /// Each of a pair must be the other's best candidate. The rest keep their names.
+    pub fn named_as<U>(self, other: &Table<U>) -> Result<Self, AmbiguousName>
+    where
+        T: Default,
+    {
+        let (own_names, other_names) = (self.names(), other.names());
+        let mut new_names = vec![None; self.len()];
+        for (place, Recording { filename, .. }) in other.recordings.iter().enumerate() {
+            let index = match *own_names.candidates(filename) {
+                [] => continue,
+                [index] => index,
+                [first, second, ..] => return Err(self.ambiguous(filename, [first, second])),
+            };
+            let own_name = &self.recordings[index].filename;
+            match *other_names.candidates(own_name) {
+                [best] if best == place => new_names[index] = Some(filename),
+                [first, second, ..] => return Err(other.ambiguous(own_name, [first, second])),
+                _ => {}
+            }
+        }
+        let mut table = Self::new();
+        for (recording, name) in self.recordings.into_iter().zip(new_names) {
+            *table.entry_at(name.unwrap_or(&recording.filename), recording.line) = recording.labels;
+        }
+        Ok(table)
+    }
+
+    fn names(&self) -> Names {
+        Names::new(self.recordings.iter().map(|it| &it.filename))
+    }
+
+    fn ambiguous(&self, name: &str, candidates: [usize; 2]) -> AmbiguousName {
+        AmbiguousName {
+            name: name.into(),
+            candidates: candidates.map(|index| self.recordings[index].filename.clone()),
+        }
     }
 
     /// The same recordings with other labels.

@@ -1,24 +1,30 @@
-//! Reads the tables whose rows have an onset and an offset: strong and soft labels.
+//! Reads the tables whose rows have an onset and an offset: strong and soft labels, and decisions.
 
 use crate::clip::{has_audio_extension, is_one_of};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::folder::recording_name;
+use crate::label_column::{ADVICE, CLASS, likeliest, wanted_or};
+use crate::labels::Labels;
+use crate::names::base_name;
+use crate::notes::Notes;
+use crate::raven::{BEGIN, END, Seen, Selections};
+use crate::review::{DECISION, Decision};
 use crate::sheet::{Column, DELIMITERS, FILENAME, Header, OFFSET, ONSET, Row, Sheet};
-use crate::soft::{SoftLabel, SoftTable};
-use crate::strong::StrongTable;
+use crate::soft::SoftLabel;
 use crate::table::Table;
 
-pub(crate) const CLASS: Column = &["eventlabel", "label", "class", "classname", "event"];
+pub(crate) const NO_TIMES: &str = "rows of onset, offset and label";
 const CONFIDENCE: Column = &["confidence", "score", "probability"];
 const VALUE: Column = &["value", "softlabel"];
 
-/// The class of the events in a list of nothing but times.
+/// The class of the events that have no label.
 const ONLY_CLASS: &str = "event";
+/// Starts the row on which Audacity gives the frequencies of the label above.
+const BAND_MARK: &str = "\\";
 /// What R and pandas may write for the times and label of a recording with no events.
 pub(crate) const ABSENT: &[&str] = &["", "NA", "NaN"];
 
-/// The column orders of sed_eval's and MAESTRO's lists, which have no header.
+/// The column orders of sed_eval's, MAESTRO's and Audacity's lists, which have no header.
 const LISTS: &[&[&str]] = &[
     &["filename", "onset", "offset", "label"],
     &["onset", "offset", "label"],
@@ -28,8 +34,34 @@ const LISTS: &[&[&str]] = &[
     &[
         "filename", "scene", "onset", "offset", "label", "source", "id",
     ],
-    &["onset", "offset"],
 ];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Strong,
+    Soft,
+    Reviewed,
+}
+
+/// What a sheet's place says about the recordings in it.
+pub(crate) struct Naming<'a> {
+    /// The recording that the sheet is named after.
+    pub own: &'a str,
+    /// The subfolder that the sheet lies in, with a final slash, or nothing.
+    pub folder: &'a str,
+    /// Whether `own` holds whatever the rows say.
+    pub is_binding: bool,
+}
+
+impl<'a> Naming<'a> {
+    pub fn alone(own: &'a str) -> Self {
+        Self {
+            own,
+            folder: "",
+            is_binding: false,
+        }
+    }
+}
 
 /// Where a sheet keeps the parts of an event.
 pub(crate) struct Layout {
@@ -40,42 +72,81 @@ pub(crate) struct Layout {
     class: Option<usize>,
     confidence: Option<usize>,
     value: Option<usize>,
+    decision: Option<usize>,
+    raven: Option<Selections>,
 }
 
 impl Layout {
-    fn of(header: Header) -> Option<Self> {
-        Some(Self {
+    fn of(header: Header, [onset, offset]: [usize; 2]) -> Self {
+        Self {
             filename: header.find(FILENAME),
-            onset: header.find(ONSET)?,
-            offset: header.find(OFFSET)?,
+            onset,
+            offset,
             class: header.find(CLASS),
             confidence: header.find(CONFIDENCE),
             value: header.find(VALUE),
+            decision: header.find(DECISION),
+            raven: None,
             header,
-        })
+        }
+    }
+
+    /// The layout of a sheet that has times, with a header or without.
+    pub fn of_any(
+        sheet: &Sheet,
+        label_column: Option<&str>,
+        notes: &mut Notes,
+    ) -> Result<Option<Self>> {
+        match Self::from_header(sheet, label_column, notes)? {
+            None => Self::from_rows(sheet),
+            layout => Ok(layout),
+        }
     }
 
     /// The layout that the sheet's header gives, if it has one with times.
-    pub fn from_header(sheet: &Sheet) -> Result<Option<Self>> {
-        let Some(layout) = sheet
-            .columns([ONSET, OFFSET])?
-            .and_then(|(header, _)| Self::of(header))
-        else {
+    pub fn from_header(
+        sheet: &Sheet,
+        label_column: Option<&str>,
+        notes: &mut Notes,
+    ) -> Result<Option<Self>> {
+        let mut layout = if let Some((header, times)) = sheet.columns([ONSET, OFFSET])? {
+            Self::of(header, times)
+        } else if let Some((header, times)) = sheet.columns([BEGIN, END])? {
+            let taken = [header.find(DECISION), header.find(CONFIDENCE)];
+            let selections = Selections::survey((sheet, &header), label_column, &taken, notes)?;
+            Self {
+                filename: selections.filename,
+                class: selections.class,
+                value: None,
+                raven: Some(selections),
+                ..Self::of(header, times)
+            }
+        } else {
             return Ok(None);
         };
-        let Self {
-            header,
-            filename,
-            class,
-            ..
-        } = &layout;
+        if !layout.is_raven() {
+            let header = &layout.header;
+            let usual = layout.class.or(likeliest(header, 0..header.names.len()));
+            layout.class = wanted_or(usual, label_column, (sheet, header), notes);
+        }
+        // The column that was picked for the labels is nothing else.
+        for column in [&mut layout.confidence, &mut layout.value] {
+            column.take_if(|index| Some(*index) == layout.class);
+        }
+        layout.check_columns(sheet)?;
+        Ok(Some(layout))
+    }
+
+    fn check_columns(&self, sheet: &Sheet) -> Result<()> {
+        let header = &self.header;
         let known = [
-            *filename,
-            Some(layout.onset),
-            Some(layout.offset),
-            *class,
-            layout.confidence,
-            layout.value,
+            self.filename,
+            Some(self.onset),
+            Some(self.offset),
+            self.class,
+            self.confidence,
+            self.value,
+            self.decision,
         ];
         sheet.refuse_twins(header, &known.into_iter().flatten().collect::<Vec<_>>())?;
         let has_unknown = header
@@ -84,29 +155,32 @@ impl Layout {
             .enumerate()
             .any(|(index, name)| !name.is_empty() && !known.contains(&Some(index)));
         // An unknown column may be the missing one under another name.
-        if has_unknown && (filename.is_none() || class.is_none()) {
-            let missing = if filename.is_none() {
-                "filename"
-            } else {
-                "event_label"
-            };
-            let cause = format!(
-                "no column is named {missing}; the columns are {:?}",
-                header.names
-            );
-            return Err(Error::line(&sheet.path, header.line, cause));
-        }
-        Ok(Some(layout))
+        let (missing, advice) = match (self.filename, self.class) {
+            _ if !has_unknown || self.is_raven() => return Ok(()),
+            (None, _) => (
+                "filename",
+                "rename the one with the recordings, or remove all but the times and labels",
+            ),
+            (_, None) => ("event_label", ADVICE),
+            _ => return Ok(()),
+        };
+        let cause = format!(
+            "no column is named {missing}; of the columns {:?}, {advice}",
+            header.names
+        );
+        Err(Error::line(&sheet.path, header.line, cause))
     }
 
     /// The layout of a list without a header, judged by its first event.
     pub fn from_rows(sheet: &Sheet) -> Result<Option<Self>> {
         let list = |delimiter, names: &[&str]| {
-            Self::of(Header {
+            let header = Header {
                 delimiter,
                 line: 0,
                 names: names.iter().map(|&name| name.into()).collect(),
-            })
+            };
+            let times = [header.find(ONSET)?, header.find(OFFSET)?];
+            Some(Self::of(header, times))
         };
         'delimiters: for delimiter in DELIMITERS {
             let mut rows = sheet.rows(delimiter);
@@ -140,82 +214,157 @@ impl Layout {
 
     fn fits(&self, row: &Row) -> bool {
         let numbers = [Some(self.onset), Some(self.offset), self.value];
-        row.width() == self.header.names.len()
+        let width = self.header.names.len();
+        (row.width() == width || (self.is_audacity() && row.width() == width - 1))
             && numbers
                 .into_iter()
                 .flatten()
                 .all(|index| row.is_number(index))
     }
 
-    /// Whether the rows name no file, so that the sheet's own name stands for it.
-    pub fn is_of_one_recording(&self) -> bool {
-        self.filename.is_none()
+    /// Whether this is `onset offset [label]` with no header, as Audacity writes it.
+    fn is_audacity(&self) -> bool {
+        self.header.line == 0 && self.header.names.len() == 3
     }
 
-    pub fn is_soft(&self) -> bool {
-        self.value.is_some()
+    pub fn is_raven(&self) -> bool {
+        self.raven.is_some()
     }
 
-    pub fn read_strong(&self, sheet: &Sheet, table: &mut StrongTable) -> Result<()> {
-        self.read(sheet, table, |row, mut event| {
-            if let Some(index) = self
-                .confidence
-                .filter(|&index| !is_one_of(row.cell(index), ABSENT))
-            {
-                event.confidence = Some(row.number(index, "confidence")?);
-            }
-            Ok(event)
-        })
+    /// The first two recordings that the rows name, if that is known without reading them again.
+    pub fn files(&self) -> Option<&[String]> {
+        match &self.raven {
+            Some(selections) => Some(&selections.files),
+            None => self.filename.is_none().then_some(&[]),
+        }
     }
 
-    pub fn read_soft(&self, sheet: &Sheet, table: &mut SoftTable) -> Result<()> {
-        self.read(
-            sheet,
-            table,
-            |row,
-             Event {
-                 onset,
-                 offset,
-                 class,
-                 ..
-             }| {
-                let value = self
-                    .value
-                    .map_or(Ok(1.0), |index| row.amount(index, "value"))?;
-                // MAESTRO's values exceed 1 by a little here and there. Percentages do by a lot.
-                if value > 2.0 {
-                    return Err(row.error(format!("the value {value} is not between 0 and 1")));
-                }
-                Ok(SoftLabel {
-                    onset,
-                    offset,
-                    class,
-                    value: value.min(1.0),
+    pub fn kind(&self) -> Kind {
+        match (self.decision, self.value) {
+            (Some(_), _) => Kind::Reviewed,
+            (None, Some(_)) => Kind::Soft,
+            (None, None) => Kind::Strong,
+        }
+    }
+
+    pub fn empty_table(&self) -> Labels {
+        match self.kind() {
+            Kind::Strong => Labels::Strong(Table::new()),
+            Kind::Soft => Labels::Soft(Table::new()),
+            Kind::Reviewed => Labels::Reviewed(Table::new()),
+        }
+    }
+
+    pub fn read_into(
+        &self,
+        labels: &mut Labels,
+        sheet: &Sheet,
+        naming: &Naming,
+        notes: &mut Notes,
+    ) -> Result<()> {
+        match (labels, self.decision, self.value) {
+            (Labels::Strong(table), None, None) => self.read_events(table, sheet, naming, notes),
+            (Labels::Soft(table), None, Some(value)) => {
+                self.read(sheet, naming, table, notes, |row, event| {
+                    SoftLabel::read(row, value, event)
                 })
-            },
-        )
+            }
+            (Labels::Reviewed(table), Some(decision), _) => {
+                self.read(sheet, naming, table, notes, |row, event| {
+                    Decision::read(row, decision, event)
+                })
+            }
+            (labels, ..) => {
+                let (earlier, own) = (labels.kind(), self.empty_table().kind());
+                Err(Error::file(
+                    &sheet.path,
+                    format!("its folder mixes {earlier} and {own} labels"),
+                ))
+            }
+        }
+    }
+
+    /// Takes every row for an event, whatever its value.
+    pub fn read_events(
+        &self,
+        table: &mut Table<Vec<Event>>,
+        sheet: &Sheet,
+        naming: &Naming,
+        notes: &mut Notes,
+    ) -> Result<()> {
+        if self.kind() == Kind::Reviewed {
+            return Err(Error::file(
+                &sheet.path,
+                "it holds review decisions, not events",
+            ));
+        }
+        self.read(sheet, naming, table, notes, |_, event| Ok(event))
     }
 
     fn read<L>(
         &self,
         sheet: &Sheet,
+        naming: &Naming,
         table: &mut Table<Vec<L>>,
+        notes: &mut Notes,
         label: impl Fn(&Row, Event) -> Result<L>,
     ) -> Result<()> {
-        let own_name = recording_name(&sheet.path);
-        if self.is_of_one_recording() {
-            table.entry(&own_name);
+        let filename = self.filename.filter(|_| !naming.is_binding);
+        if filename.is_none() {
+            table.entry(naming.own);
         }
+        let (mut seen, mut above) = (Seen::new(), None);
+        let mut has_blank_labels = false;
         sheet.for_each_row(&self.header, |row| {
-            let filename = self
-                .filename
-                .map_or(Ok(&*own_name), |index| row.name(index, "file name"))?;
-            let labels = table.entry_at(filename, Some(row.line));
-            if let Some(event) = self.event(row)? {
-                labels.push(label(row, event)?);
+            let labels = match filename
+                .map(|index| row.name(index, "file name"))
+                .transpose()?
+            {
+                None => table.entry(naming.own),
+                // Recorders at different sites give their files the same names.
+                Some(name) if self.is_raven() && base_name(name) == name => {
+                    table.entry_at(&format!("{}{name}", naming.folder), Some(row.line))
+                }
+                Some(name) => table.entry_at(name, Some(row.line)),
+            };
+            if self.is_audacity() && row.cell(0) == BAND_MARK {
+                let above = above
+                    .take()
+                    .ok_or_else(|| row.error("these frequencies follow no label"))?;
+                labels.pop();
+                labels.push(label(
+                    row,
+                    Event {
+                        band: row.band(1, 2)?,
+                        ..above
+                    },
+                )?);
+                return Ok(());
             }
+            let Some(mut event) = self.event(row)? else {
+                return Ok(());
+            };
+            if let Some(selections) = &self.raven {
+                selections.place(row, &mut event)?;
+                if selections.repeats(row, &event, &mut seen) {
+                    return Ok(());
+                }
+            }
+            has_blank_labels |= self
+                .class
+                .map_or(self.is_raven(), |index| row.cell(index).is_empty());
+            above = self.is_audacity().then(|| event.clone());
+            labels.push(label(row, event)?);
             Ok(())
-        })
+        })?;
+        if has_blank_labels {
+            let advice = "--rename or --ignore changes that";
+            notes.add(
+                &sheet.path,
+                format!("events with no label get the class {ONLY_CLASS:?}; {advice}"),
+            );
+        }
+        Ok(())
     }
 
     fn event(&self, row: &Row) -> Result<Option<Event>> {
@@ -232,9 +381,19 @@ impl Layout {
         if offset < onset {
             return Err(row.error(format!("the offset {offset} is before the onset {onset}")));
         }
-        let class = self
-            .class
+        // Raven and Audacity let a user mark a sound and type nothing.
+        let may_be_blank = self.is_raven() || self.is_audacity();
+        let class = (self.class)
+            .filter(|&index| !(may_be_blank && row.cell(index).is_empty()))
             .map_or(Ok(ONLY_CLASS), |index| row.name(index, "event label"))?;
-        Ok(Some(Event::new(onset, offset, class)))
+        let confidence = (self.confidence)
+            .filter(|&index| self.value.is_none() && !is_one_of(row.cell(index), ABSENT))
+            // In a column of their own making, Raven's users also write "high" or "unsure".
+            .filter(|&index| !self.is_raven() || row.is_number(index))
+            .map(|index| row.number(index, "confidence"));
+        Ok(Some(Event {
+            confidence: confidence.transpose()?,
+            ..Event::new(onset, offset, class)
+        }))
     }
 }

@@ -264,12 +264,9 @@ fn a_folder_of_soft_lists_is_one_table() {
             .collect()
     );
     folder.file("city/cafe_01.txt", "");
-    assert!(
-        SoftTable::read(folder.0.path())
-            .unwrap_err()
-            .to_string()
-            .contains("the same name")
-    );
+    let soft = SoftTable::read(folder.0.path()).unwrap();
+    assert_eq!(soft.get("cafe/cafe_01").unwrap().len(), 3);
+    assert_eq!(soft.get("city/cafe_01").unwrap().len(), 0);
 }
 
 #[test]
