@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use sedge_feature::{AudioError, AudioReader, FeatureConfig, FrontEnd, Summary};
+use sedge_feature::{AudioError, AudioReader, Channel, FeatureConfig, FrontEnd, Summary};
 use serde_json::Value;
 
 use crate::support::{python, shared, succeed};
@@ -122,7 +122,11 @@ fn resampled_log_mel_agrees_with_librosa_below_the_filters_edge() {
 }
 
 fn decode(path: &Path) -> Result<(Vec<f32>, Summary), AudioError> {
-    let (mut reader, mut samples) = (AudioReader::open(path)?, Vec::new());
+    read_all(AudioReader::open(path)?)
+}
+
+fn read_all(mut reader: AudioReader) -> Result<(Vec<f32>, Summary), AudioError> {
+    let mut samples = Vec::new();
     while reader.read(&mut samples)? {}
     Ok((samples, reader.summary().clone()))
 }
@@ -166,18 +170,27 @@ fn recorders_files_decode_as_libsndfile_decodes_them() {
             );
             continue;
         };
-        let (samples, summary) = decode(&file.path).unwrap();
+        let (_, summary) = decode(&file.path).unwrap();
         assert_eq!(expected["rate"], summary.sample_rate, "{}", file.name);
         assert_eq!(expected["frames"], summary.samples, "{}", file.name);
         assert_eq!(summary.warnings, [""; 0], "{}", file.name);
-        let excess = rms(samples.into_iter()) - level;
-        // The listed level is over all channels, and their mean can only be quieter.
-        let is_mono = expected["channels"] == 1;
-        assert!(
-            if is_mono { excess.abs() } else { excess } < 1e-6,
-            "{}: {excess}",
-            file.name
-        );
+
+        let readers = (1..=u16::MAX).map_while(|number| {
+            AudioReader::open_channel(&file.path, Channel::Only(number.try_into().ok()?)).ok()
+        });
+        let channels: Vec<_> = readers.map(|it| read_all(it).unwrap().0).collect();
+        assert_eq!(expected["channels"], channels.len(), "{}", file.name);
+        let error = rms(channels.concat().into_iter()) - level;
+        assert!(error.abs() < 1e-6, "{}: {error}", file.name);
+
+        // `umid.wav` has the time of an export from Pro Tools.
+        let start = match &*file.name {
+            "audio/A101_3.WAV" => Some("2018-12-31T12:40:59.614"),
+            "audio/audiomoth_gps.wav" => Some("2024-05-28T10:00:00.000+00:00"),
+            _ => None,
+        };
+        let found = summary.start.map(String::from);
+        assert_eq!(found.as_deref(), start, "{}", file.name);
     }
 }
 

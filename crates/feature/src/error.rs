@@ -34,8 +34,16 @@ pub enum Cause {
     CutHeader,
     #[error("the file is damaged: {0}")]
     Damaged(&'static str),
-    #[error("unsupported format or codec; sedge reads WAV, FLAC, Ogg Vorbis, MP3 and AIFF")]
+    #[error(
+        "unsupported format or codec; sedge reads WAV, AIFF, FLAC, Ogg Vorbis, MP3, ALAC and \
+         mono or stereo AAC-LC, so convert it first, as with `ffmpeg -i FILE NEW.flac`"
+    )]
     Unsupported,
+    #[error(
+        "the M4A file has no whole index, so it was cut short or never closed; copy it again, or \
+         rebuild the index with a repair tool such as untrunc"
+    )]
+    NoIndex,
     #[error("the file is past a limit: {0}")]
     Limit(&'static str),
     #[error("the stream is not uncompressed WAV; convert it, or state its encoding if it is raw")]
@@ -52,8 +60,8 @@ pub enum Cause {
         max = SAMPLE_RATES.end()
     )]
     SampleRate(u32),
-    #[error("the sample at {seconds:.3} s is {value:e}, which is not finite or far too large")]
-    BadSample { seconds: f64, value: f32 },
+    #[error("every sample is not finite or far too large")]
+    NoFiniteSamples,
 }
 
 /// A text that is no [`Channel`](crate::Channel), [`Encoding`](crate::Encoding) or

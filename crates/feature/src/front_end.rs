@@ -60,7 +60,8 @@ impl FrontEnd {
     pub fn latency(&self, sample_rate: u32) -> f64 {
         let sample_rate = sample_rate.clamp(*SAMPLE_RATES.start(), *SAMPLE_RATES.end());
         let resampler = self.resamplers.take(sample_rate);
-        (self.config.fft_size / 2 + 1) as f64 / f64::from(self.config.sample_rate)
+        // Half a frame, the sample that the first frame mirrors, and one for rounding.
+        (self.config.fft_size / 2 + 2) as f64 / f64::from(self.config.sample_rate)
             + resampler.map_or(0.0, |resampler| resampler.latency())
     }
 

@@ -1,14 +1,18 @@
 //! Recordings as streams of mono samples.
 
 mod channel;
-mod mp3;
+mod mp4;
 mod packets;
 mod pcm;
+mod screen;
+mod tracker;
 mod wav;
 
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
+
+use symphonia::core::io::MediaSource;
 
 pub use channel::Channel;
 pub use pcm::{Encoding, RawPcm};
@@ -18,8 +22,17 @@ use crate::{AudioError, Cause, SAMPLE_RATES, StartTime};
 
 /// Samples in one read, where the format leaves the choice.
 const BLOCK: usize = 8192;
-/// Far above any scaling of real audio, and low enough that a spectrum's squares stay finite.
-const MAX_SAMPLE: f32 = 1e12;
+/// How Wave64, big-endian WAV, CAF, WavPack, AMR, WebM and WMA files start. The search for MP3 and
+/// AAC frames could find false ones in them.
+const UNREAD_FORMATS: &[&[u8]] = &[
+    b"riff",
+    b"RIFX",
+    b"caff",
+    b"wvpk",
+    b"#!AMR",
+    b"\x1a\x45\xdf\xa3",
+    b"\x30\x26\xb2\x75",
+];
 
 /// What has been read of a recording.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,6 +87,7 @@ pub struct AudioReader<'a> {
     source: Box<dyn Source + 'a>,
     path: Option<PathBuf>,
     summary: Summary,
+    screen: screen::Screen,
     is_pipe: bool,
     ended: bool,
 }
@@ -131,19 +145,21 @@ impl<'a> AudioReader<'a> {
         let summary = Summary {
             samples: 0,
             sample_rate,
-            start: stamps.start(path, sample_rate),
+            start: StartTime::find(&stamps, path, sample_rate),
             warnings,
         };
         Ok(Self {
             source,
             path: path.map(Path::to_owned),
             summary,
+            screen: screen::Screen::default(),
             is_pipe: false,
             ended: false,
         })
     }
 
-    /// Appends the next few thousand samples. At the end it appends none and returns `false`.
+    /// Appends the next few thousand samples, or those that a pipe holds. At the end it appends
+    /// none and returns `false`.
     pub fn read(&mut self, samples: &mut Vec<f32>) -> Result<bool, AudioError> {
         self.read_checked(samples)
             .map_err(|cause| AudioError::new(self.path.as_deref(), cause))
@@ -159,22 +175,16 @@ impl<'a> AudioReader<'a> {
     }
 
     fn read_checked(&mut self, samples: &mut Vec<f32>) -> Result<bool, Cause> {
-        let start = samples.len();
-        self.ended = self.ended || !self.source.read(samples, &mut self.summary.warnings)?;
-        let new = &samples[start..];
-        let is_good = |sample: &f32| sample.abs() <= MAX_SAMPLE;
-        // A fold has no early exit, so it is vectorised.
-        if !new.iter().fold(true, |all, sample| all & is_good(sample)) {
-            let good = new.iter().take_while(|sample| is_good(sample)).count();
-            self.summary.samples += good as u64;
-            return Err(Cause::BadSample {
-                seconds: self.summary.seconds(),
-                value: new[good],
-            });
+        let (start, summary) = (samples.len(), &mut self.summary);
+        if self.ended {
+            return Ok(false);
         }
-        self.summary.samples += new.len() as u64;
-        if self.ended && self.summary.samples == 0 {
-            return Err(Cause::NoSamples);
+        self.ended = !self.source.read(samples, &mut summary.warnings)?;
+        self.screen.apply(&mut samples[start..], summary.samples);
+        summary.samples += (samples.len() - start) as u64;
+        if self.ended {
+            let warning = self.screen.finish(summary.samples, summary.sample_rate)?;
+            summary.warnings.extend(warning);
         }
         Ok(!self.ended)
     }
@@ -190,18 +200,25 @@ fn open_source(
     file.by_ref().take(12).read_to_end(&mut magic)?;
     file.rewind()?;
     let length = file.metadata()?.len();
-    let source = match *magic {
+    let bytes: Box<dyn MediaSource> = match *magic {
         [] => return Err(Cause::EmptyFile),
         _ if wav::is_wav(&magic) => return wav::file::open(file, length, channel, warnings),
-        // With the power to seek, symphonia refuses an AIFF file that is cut short.
+        _ if UNREAD_FORMATS.iter().any(|start| magic.starts_with(start)) => {
+            return Err(Cause::Unsupported);
+        }
+        [b'O', b'g', b'g', b'S', ..] => Box::new(file),
+        // With the power to seek, symphonia refuses an M4A or AIFF file that is cut short.
+        [_, _, _, _, b'f', b't', b'y', b'p', ..] if !mp4::is_cut(&mut file, length)? => {
+            Box::new(file)
+        }
         [b'F', b'O', b'R', b'M', a, b, c, d, ..]
             if u64::from(u32::from_be_bytes([a, b, c, d])) + 8 <= length =>
         {
-            packets::open(Box::new(file), None, channel, warnings)
+            Box::new(file)
         }
-        [b'O', b'g', b'g', b'S', ..] => packets::open(Box::new(file), None, channel, warnings),
         // It would also cut an MP3 file off at a length guessed from the first frames.
-        _ => packets::open(packets::forward_only(file), Some(path), channel, warnings),
+        _ => packets::forward_only(file),
     };
-    Ok((source?, Stamps::default()))
+    let source = packets::open(bytes, Some(path), channel, warnings)?;
+    Ok((source, Stamps::default()))
 }

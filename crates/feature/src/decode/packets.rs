@@ -1,19 +1,22 @@
 //! The formats that symphonia decodes, kept on their time line when packets are lost.
 
 use std::io::{ErrorKind, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use symphonia::core::audio::GenericAudioBufferRef;
-use symphonia::core::codecs::audio::well_known::CODEC_ID_MP3;
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_MP3};
 use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::Hint;
+use symphonia::core::formats::well_known::{FORMAT_ID_ADTS, FORMAT_ID_ISOMP4, FORMAT_ID_MP3};
 use symphonia::core::formats::{FormatReader, TrackType};
 use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::core::packet::Packet;
-use symphonia::core::units::Duration;
+use symphonia::core::units::{Duration, TimeBase};
 
-use super::mp3::FrameTracker;
+use super::mp4::{self, Edit};
+use super::tracker::FrameTracker;
 use super::{BLOCK, Channel, Source};
 use crate::Cause;
 
@@ -21,45 +24,35 @@ use crate::Cause;
 const MAX_HOLE_SECONDS: u64 = 3600;
 /// Later holes are only counted.
 const MAX_HOLE_WARNINGS: usize = 5;
+/// With its checksum.
+const ADTS_HEADER_BYTES: u64 = 9;
+/// For AAC that states no delay: the least that an encoder can have, and that of FFmpeg's.
+const LEAST_AAC_DELAY: u64 = 1024;
 
 pub(super) fn forward_only(bytes: impl Read + Send + Sync + 'static) -> Box<dyn MediaSource> {
     Box::new(ReadOnlySource::new(bytes))
 }
 
-/// `path` names the file behind `bytes`, if that may be an MP3 file.
+/// `path` names the file behind `bytes`, if they are the whole of it.
 pub(super) fn open(
     bytes: Box<dyn MediaSource>,
     path: Option<&Path>,
     channel: Channel,
     warnings: &mut Vec<String>,
 ) -> Result<Box<dyn Source>, Cause> {
-    let stream = MediaSourceStream::new(bytes, Default::default());
-    let format = symphonia::default::get_probe()
-        .probe(&Hint::new(), stream, Default::default(), Default::default())
-        .map_err(cause)?;
-    let track = Track::select(&*format, 0)?;
-    if track.origin > 0 {
-        let seconds = track.origin as f64 / f64::from(track.sample_rate);
+    let packets = guarded(|| Packets::new(bytes, path, channel)).map_err(cause)??;
+    if packets.track.origin > 0 {
+        let missing = packets.time(packets.track.origin.unsigned_abs());
         warnings.push(format!(
-            "the first {seconds:.3} s are missing; times count from there"
+            "the first {missing} are missing; times count from there"
         ));
     }
-    let is_mp3 = track.decoder.codec_params().codec == CODEC_ID_MP3;
-    let mp3 = path
-        .filter(|_| is_mp3)
-        .map(FrameTracker::open)
-        .transpose()?;
-    Ok(Box::new(Packets {
-        format,
-        track,
-        mp3,
-        channel,
-        position: 0,
-        holes: 0,
-        silence: 0,
-        decoded: Vec::new(),
-        planes: Vec::new(),
-    }))
+    Ok(Box::new(packets))
+}
+
+/// symphonia panics on some damaged input, and one file must not end a night's work.
+fn guarded<T>(call: impl FnOnce() -> T) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(call)).map_err(|_| Error::DecodeError("the decoder fails on it"))
 }
 
 fn cause(error: Error) -> Cause {
@@ -76,6 +69,7 @@ struct Track {
     id: u32,
     decoder: Box<dyn AudioDecoder>,
     sample_rate: u32,
+    time_base: Option<TimeBase>,
     /// The timestamp of the recording's first sample.
     origin: i64,
     /// Where the header says that the track ends, in samples of the recording.
@@ -99,8 +93,10 @@ impl Track {
             .map_err(cause)?;
         Ok(Self {
             id: track.id,
+            // A decoder may know better than the container.
+            sample_rate: decoder.codec_params().sample_rate.unwrap_or(0),
             decoder,
-            sample_rate: codec.sample_rate.unwrap_or(0),
+            time_base: track.time_base,
             origin: track.start_ts.get().max(0) - position as i64,
             end: track
                 .num_frames
@@ -110,10 +106,23 @@ impl Track {
     }
 }
 
+/// How a format shows that samples are missing.
+enum Holes {
+    Timestamps,
+    /// MP3 and ADTS have no timestamps.
+    SkippedBytes(FrameTracker),
+    /// Those of M4A may follow another clock than the samples, but its index lists every packet.
+    /// This is the length of the packets that have failed since the last good one.
+    FailedPackets(u64),
+}
+
 struct Packets {
     format: Box<dyn FormatReader>,
     track: Track,
-    mp3: Option<FrameTracker>,
+    finder: Holes,
+    /// The part of the encoder's delay that is still to be dropped, and the recording's length,
+    /// where symphonia does not see to them.
+    edit: Edit,
     channel: Channel,
     /// Samples so far, with those that wait in `silence` and `decoded`.
     position: u64,
@@ -152,9 +161,65 @@ impl Source for Packets {
 }
 
 impl Packets {
+    fn new(
+        bytes: Box<dyn MediaSource>,
+        path: Option<&Path>,
+        channel: Channel,
+    ) -> Result<Self, Cause> {
+        let stream = MediaSourceStream::new(bytes, Default::default());
+        let mut format = symphonia::default::get_probe()
+            .probe(&Hint::new(), stream, Default::default(), Default::default())
+            .map_err(cause)?;
+        let mut track = Track::select(&*format, 0)?;
+        let codec = track.decoder.codec_params();
+        if let Some(channels) = &codec.channels {
+            channel.index(channels.count())?;
+        }
+        let mut edit = Edit {
+            delay: if codec.codec == CODEC_ID_AAC {
+                LEAST_AAC_DELAY
+            } else {
+                0
+            },
+            length: None,
+        };
+        let finder = match (format.format_info().format, path) {
+            (FORMAT_ID_MP3, Some(path)) => Holes::SkippedBytes(FrameTracker::open(path, 0)?),
+            (FORMAT_ID_ADTS, Some(path)) => {
+                Holes::SkippedBytes(FrameTracker::open(path, ADTS_HEADER_BYTES)?)
+            }
+            (FORMAT_ID_ISOMP4, Some(path)) => {
+                edit = mp4::edit(path, &mut *format, track.sample_rate)?.unwrap_or(edit);
+                track.end = None;
+                Holes::FailedPackets(0)
+            }
+            _ => Holes::Timestamps,
+        };
+        Ok(Self {
+            format,
+            track,
+            finder,
+            edit,
+            channel,
+            position: 0,
+            holes: 0,
+            silence: 0,
+            decoded: Vec::new(),
+            planes: Vec::new(),
+        })
+    }
+
     /// Takes in one packet, or returns `false` at the end of what can be read.
     fn advance(&mut self, warnings: &mut Vec<String>) -> Result<bool, Cause> {
-        let trouble = match self.format.next_packet() {
+        if self
+            .edit
+            .length
+            .is_some_and(|length| self.position >= length)
+        {
+            return Ok(false);
+        }
+        let is_adts = self.format.format_info().format == FORMAT_ID_ADTS;
+        let trouble = match guarded(|| self.format.next_packet()).flatten() {
             Ok(Some(packet)) if packet.track_id != self.track.id => return Ok(true),
             Ok(Some(packet)) => match self.decode(packet)? {
                 0 => return Ok(true),
@@ -165,13 +230,18 @@ impl Packets {
                 _ => "the timestamps jump by more than an hour".into(),
             },
             // Ogg streams can be chained, each with headers of its own.
-            Err(Error::ResetRequired) => match Track::select(&*self.format, self.position) {
-                Ok(track) if track.sample_rate == self.track.sample_rate => {
-                    self.track = track;
-                    return Ok(true);
+            Err(Error::ResetRequired) => {
+                match guarded(|| Track::select(&*self.format, self.position)) {
+                    Ok(Ok(track)) if track.sample_rate == self.track.sample_rate => {
+                        self.track = track;
+                        return Ok(true);
+                    }
+                    _ => "the sample rate or the codec changes".into(),
                 }
-                _ => "the sample rate or the codec changes".into(),
-            },
+            }
+            Ok(None) if matches!(self.finder, Holes::FailedPackets(1..)) => {
+                "the rest is damaged".into()
+            }
             Ok(None) => match self.track.end.filter(|&end| end > self.position) {
                 Some(end) => format!("the header gives a length of {}", self.time(end)),
                 None => return Ok(false),
@@ -180,8 +250,13 @@ impl Packets {
                 return Err(error.into());
             }
             Err(Error::IoError(_)) => "the file is cut short".into(),
+            // A false header in a damaged stretch. The next call searches on from it.
+            Err(_) if is_adts => return Ok(true),
             Err(error) => error.to_string(),
         };
+        if self.position == 0 {
+            return Err(Cause::Damaged("none of its audio can be decoded"));
+        }
         warnings.push(format!(
             "only {} could be read: {trouble}",
             self.time(self.position)
@@ -191,19 +266,30 @@ impl Packets {
 
     /// Decodes into `self.decoded`, and returns how many samples are missing before those.
     fn decode(&mut self, mut packet: Packet) -> Result<u64, Cause> {
-        if self.mp3.is_some() && packet.trim_end.get() > self.track.encoder_padding {
+        let is_mp3 = self.track.decoder.codec_params().codec == CODEC_ID_MP3;
+        if is_mp3 && packet.trim_end.get() > self.track.encoder_padding {
             // The header's length covers only the first of several joined files.
             packet.trim_end = Duration::ZERO;
         }
         // A packet that fails shows up as a hole before the next good one.
-        let Ok(audio) = self.track.decoder.decode(&packet) else {
+        let decoder = &mut self.track.decoder;
+        let Ok(Ok(audio)) = guarded(|| decoder.decode(&packet)) else {
+            if let (Holes::FailedPackets(lost), Some(unit)) =
+                (&mut self.finder, self.track.time_base)
+            {
+                let length = mp4::samples(packet.dur.get(), unit, self.track.sample_rate);
+                *lost = lost.saturating_add(length);
+            }
             return Ok(0);
         };
         mix(&audio, self.channel, &mut self.planes, &mut self.decoded)?;
-        let hole = match &mut self.mp3 {
-            Some(tracker) => tracker.frames_lost_before(&packet.data)? * packet.dur.get(),
-            None if self.decoded.is_empty() => 0,
-            None => {
+        let hole = match &mut self.finder {
+            Holes::SkippedBytes(tracker) => {
+                tracker.frames_lost_before(&packet.data)? * packet.dur.get()
+            }
+            _ if self.decoded.is_empty() => 0,
+            Holes::FailedPackets(lost) => std::mem::take(lost),
+            Holes::Timestamps => {
                 let start = packet
                     .pts
                     .get()
@@ -212,8 +298,26 @@ impl Packets {
                 start.saturating_sub(self.position)
             }
         };
+        let hole = self.trim(hole);
         self.position += self.decoded.len() as u64;
         Ok(hole)
+    }
+
+    /// Drops what lies outside the edit, from `self.decoded` and from the hole before it.
+    fn trim(&mut self, hole: u64) -> u64 {
+        let Edit { delay, length } = &mut self.edit;
+        let early = (*delay).min(hole.saturating_add(self.decoded.len() as u64));
+        *delay -= early;
+        self.decoded.drain(..early.saturating_sub(hole) as usize);
+        let hole = hole.saturating_sub(early);
+        if let Some(length) = length {
+            // One sample stays, because a hole is only ever read before a sample.
+            let room = length
+                .saturating_sub(self.position.saturating_add(hole))
+                .max(1);
+            self.decoded.truncate(room.try_into().unwrap_or(usize::MAX));
+        }
+        hole
     }
 
     fn fill(&mut self, hole: u64, warnings: &mut Vec<String>) {
@@ -221,7 +325,7 @@ impl Packets {
         if self.holes <= MAX_HOLE_WARNINGS {
             let start = self.time(self.position - self.decoded.len() as u64);
             let length = self.time(hole);
-            let doubt = if self.mp3.is_some() {
+            let doubt = if matches!(self.finder, Holes::SkippedBytes(_)) {
                 "; later times rest on this estimate"
             } else {
                 ""

@@ -4,6 +4,7 @@ mod header;
 mod name;
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 
 use jiff::SignedDuration;
@@ -32,6 +33,19 @@ impl StartTime {
     pub fn after(self, seconds: f64) -> Self {
         let step = SignedDuration::from_millis((seconds * 1e3).round() as i64);
         Self::new(self.clock.saturating_add(step), self.offset)
+    }
+
+    /// The header's time, unless the name gives another: the pieces of a split file inherit its
+    /// header, and a name is what a user can correct.
+    pub(crate) fn find(stamps: &Stamps, path: Option<&Path>, sample_rate: u32) -> Option<Self> {
+        match (stamps.best(sample_rate), path.and_then(name::start)) {
+            (Some(header), Some(name))
+                if header.clock.duration_since(name.clock).abs().as_secs() == 0 =>
+            {
+                Some(Self::new(header.clock, header.offset.or(name.offset)))
+            }
+            (header, name) => name.or(header),
+        }
     }
 
     fn new(clock: DateTime, offset: Option<Offset>) -> Self {

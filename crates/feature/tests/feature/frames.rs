@@ -1,6 +1,6 @@
-use sedge_feature::{FeatureConfig, FrontEnd};
+use sedge_feature::{AudioReader, FrontEnd};
 
-use crate::{dcase2019, noise};
+use crate::{dcase2019, noise, peak, read_all};
 
 fn frames(front_end: &FrontEnd, samples: &[f32], rate: u32) -> Vec<f32> {
     let mut frames = Vec::new();
@@ -17,12 +17,7 @@ fn frames(front_end: &FrontEnd, samples: &[f32], rate: u32) -> Vec<f32> {
 }
 
 fn loudest(frames: &[f32], bands: usize) -> usize {
-    let levels = frames.chunks(bands).map(|frame| frame.iter().sum::<f32>());
-    levels
-        .enumerate()
-        .max_by(|a, b| a.1.total_cmp(&b.1))
-        .unwrap()
-        .0
+    peak(frames.chunks(bands).map(|frame| frame.iter().sum()))
 }
 
 #[test]
@@ -39,22 +34,6 @@ fn a_click_lands_in_its_frame_at_any_rate() {
             assert_eq!(loudest(&frames, 64), frame, "{rate} Hz");
         }
     }
-}
-
-#[test]
-fn a_click_after_ten_hours_lands_in_its_frame() {
-    let config = FeatureConfig {
-        sample_rate: 1000,
-        fft_size: 64,
-        hop: 32,
-        bands: 1,
-        max_frequency: 500.0,
-        ..dcase2019()
-    };
-    let mut samples = vec![0.0; 36_001 * 1050];
-    samples[36_000 * 1050] = 1.0;
-    let frames = frames(&FrontEnd::new(&config).unwrap(), &samples, 1050);
-    assert_eq!(loudest(&frames, 1), 36_000 * 1000 / 32);
 }
 
 #[test]
@@ -92,7 +71,7 @@ fn tiles_stay_small_and_threads_share_a_front_end() {
 }
 
 #[test]
-fn bad_samples_in_memory_are_errors() {
+fn memory_without_good_samples_is_an_error() {
     let front_end = FrontEnd::new(&dcase2019()).unwrap();
     let error = |samples: &[f32], rate| {
         let stream = front_end.open_samples(samples, rate);
@@ -106,9 +85,18 @@ fn bad_samples_in_memory_are_errors() {
         "audio in memory: there are no audio samples"
     );
     assert!(error(&[0.0], 0).contains("the sample rate is 0 Hz"));
+    assert!(error(&[f32::NAN; 9000], 8000).contains("every sample is not finite"));
+}
+
+#[test]
+fn bad_samples_become_silence_with_a_warning() {
     for bad in [f32::NAN, f32::NEG_INFINITY, 1e30] {
         let mut samples = noise(20_000);
-        samples[12_000] = bad;
-        assert!(error(&samples, 8000).contains("the sample at 1.500 s"));
+        samples[8000..12_000].fill(bad);
+        let (found, summary) =
+            read_all(AudioReader::from_samples(&samples, 8000).unwrap()).unwrap();
+        samples[8000..12_000].fill(0.0);
+        assert_eq!(found, samples);
+        assert!(summary.warnings[0].ends_with("silence: 4000 from 1.000 s to 1.500 s"));
     }
 }

@@ -1,9 +1,12 @@
+mod codecs;
 mod config;
 mod files;
 mod frames;
+mod pipe;
+mod start;
 mod wav;
 
-use sedge_feature::FeatureConfig;
+use sedge_feature::{AudioError, AudioReader, Channel, FeatureConfig, Summary};
 
 const DCASE2019: &str = r#"
 sample_rate = 44100
@@ -30,4 +33,32 @@ fn noise(length: usize) -> Vec<f32> {
     states
         .map(|state| state.cast_signed() as f32 / i32::MAX as f32)
         .collect()
+}
+
+fn only(channel: u16) -> Channel {
+    Channel::Only(channel.try_into().unwrap())
+}
+
+fn read_all(mut reader: AudioReader) -> Result<(Vec<f32>, Summary), AudioError> {
+    let mut samples = Vec::new();
+    while reader.read(&mut samples)? {}
+    assert_eq!(reader.summary().samples, samples.len() as u64);
+    Ok((samples, reader.summary().clone()))
+}
+
+fn read_file(
+    name: &str,
+    bytes: &[u8],
+    channel: Channel,
+) -> Result<(Vec<f32>, Summary), AudioError> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    std::fs::write(&path, bytes).unwrap();
+    read_all(AudioReader::open_channel(&path, channel)?)
+}
+
+/// The index of the first of the largest values.
+fn peak(values: impl IntoIterator<Item = f32>) -> usize {
+    let values = values.into_iter().enumerate();
+    values.min_by(|a, b| b.1.total_cmp(&a.1)).unwrap().0
 }

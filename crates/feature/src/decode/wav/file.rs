@@ -25,7 +25,7 @@ pub(in crate::decode) fn open(
             stamps: header.stamps,
             ..Header::default()
         };
-        let _ = trailer.read_chunks(&mut file);
+        let _ = trailer.read_chunks(&mut file, size);
         header.stamps = trailer.stamps;
     }
     file.seek(SeekFrom::Start(start))?;
@@ -52,7 +52,9 @@ fn audio_size(
     let Some(declared) = header.data_size else {
         return Ok(present);
     };
-    let is_complete = declared <= present && {
+    // Audio can look like a chunk by chance, which must not cost a whole recording.
+    let is_unfinished = declared == 0 && header.riff_size.saturating_add(8) != length;
+    let is_complete = declared <= present && !is_unfinished && {
         let mut next = Vec::new();
         file.seek(SeekFrom::Start(start + declared))?;
         file.take(9).read_to_end(&mut next)?;

@@ -45,20 +45,21 @@ impl Header {
             riff_size: little_endian(&start[4..8]),
             ..Self::default()
         };
-        header.read_chunks(bytes)?;
+        header.read_chunks(bytes, 0)?;
         if header.format.is_empty() {
             return Err(Cause::Damaged("no valid format chunk precedes the audio"));
         }
         Ok(header)
     }
 
-    /// Takes in the chunks before the next audio byte.
-    fn read_chunks(&mut self, bytes: &mut impl Read) -> Result<(), Cause> {
+    /// Takes in the chunks before the next audio byte, which follow a chunk of `last_size` bytes.
+    fn read_chunks(&mut self, bytes: &mut impl Read, mut last_size: u64) -> Result<(), Cause> {
         let mut long_data_size = None;
         for _ in 0..MAX_CHUNKS {
             let mut start: [u8; 8] = read_array(bytes)?;
-            // Writers disagree about whether a zero follows a chunk of odd size.
-            if start[0] == 0 {
+            // A byte should follow a chunk of odd size, but some writers leave it out.
+            let is_known = matches!(&start[..4], b"fmt " | b"data" | b"LIST" | b"guan" | b"bext");
+            if last_size % 2 == 1 && !is_known && !is_wav(&start) {
                 start.rotate_left(1);
                 [start[7]] = read_array(bytes)?;
             }
@@ -70,6 +71,7 @@ impl Header {
             }
             // In a pipe, a second file may follow the first.
             let size = if is_wav(&tag) { 4 } else { size };
+            last_size = size;
             if size > MAX_CHUNK_BYTES {
                 return Err(Cause::Limit("a chunk of metadata is larger than 64 MiB"));
             }
@@ -82,11 +84,10 @@ impl Header {
             match &tag {
                 b"ds64" if body.len() >= 16 => {
                     self.riff_size = little_endian(&body[..8]);
-                    // A writer that cannot seek leaves these sizes at zero.
-                    long_data_size = (self.riff_size > 0).then(|| little_endian(&body[8..16]));
+                    long_data_size = Some(little_endian(&body[8..16]));
                 }
                 b"fmt " if (16..=1024).contains(&body.len()) => self.format = body,
-                _ => self.stamps.note(&tag, body),
+                _ => self.stamps.note(&tag, &body),
             }
         }
         Err(Cause::Limit("the header has more than 1,024 chunks"))

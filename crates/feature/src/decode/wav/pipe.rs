@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
-use super::{Header, is_metadata, is_wav};
+use super::{Header, MAX_CHUNK_BYTES, is_metadata, is_wav};
 use crate::Cause;
 use crate::decode::pcm::Pcm;
 use crate::decode::{Channel, Opened, RawPcm};
@@ -20,14 +20,13 @@ pub(in crate::decode) fn open<'a>(
         cause => cause,
     })?;
     let layout = header.layout().ok_or(Cause::UnsupportedPipe)?;
-    let mut audio = Audio {
+    let audio = Audio {
         ahead: VecDeque::new(),
         pipe,
         layout,
-        left: 0,
-        is_placeholder: false,
+        size: stated_size(&header),
+        position: 0,
     };
-    audio.expect(header.data_size);
     Ok((Box::new(Pcm::new(audio, layout, channel)?), header.stamps))
 }
 
@@ -37,9 +36,14 @@ struct Audio<R> {
     ahead: VecDeque<u8>,
     pipe: R,
     layout: RawPcm,
-    /// Bytes until the stated end.
-    left: u64,
-    is_placeholder: bool,
+    /// The audio's length according to the last header, and how much of it has been read.
+    size: u64,
+    position: u64,
+}
+
+fn stated_size(header: &Header) -> u64 {
+    let is_real = |size: &u64| *size > 0 && !PLACEHOLDERS.contains(size);
+    header.data_size.filter(is_real).unwrap_or(u64::MAX)
 }
 
 impl<R: Read> Audio<R> {
@@ -47,29 +51,29 @@ impl<R: Read> Audio<R> {
         Read::chain(&mut self.ahead, &mut self.pipe)
     }
 
-    fn expect(&mut self, size: Option<u64>) {
-        let size = size.filter(|&size| size > 0).unwrap_or(u64::MAX);
-        self.is_placeholder = PLACEHOLDERS.contains(&size);
-        self.left = size - size % self.layout.frame_bytes().max(1) as u64;
-    }
-
-    /// Passes the stated end, and returns whether more audio follows. arecord repeats its header
-    /// there, other writers just go on, and a whole file may have metadata there.
+    /// Passes the stated end, and returns whether more audio follows: that of a second file, or
+    /// that of a writer whose size was a guess.
     fn pass_end(&mut self) -> io::Result<bool> {
         let mut next = Vec::new();
         self.bytes().take(9).read_to_end(&mut next)?;
-        let has_chunks = next.windows(4).take(2).any(is_wav)
-            || (!self.is_placeholder && (next.len() < 9 || is_metadata(&next, 1 << 24)));
+        let has_chunks = next.len() < 9
+            || next.windows(4).take(2).any(is_wav)
+            || is_metadata(&next, MAX_CHUNK_BYTES);
         self.ahead = next.into();
         if !has_chunks {
-            self.expect(None);
+            self.size = u64::MAX;
             return Ok(true);
         }
-        let mut header = Header::default();
-        let outcome = header.read_chunks(&mut self.bytes());
+        let (mut header, size) = (Header::default(), self.size);
+        let outcome = header.read_chunks(&mut self.bytes(), size);
+        let is_aligned = size.is_multiple_of(self.layout.frame_bytes() as u64);
         match outcome {
-            Ok(()) if !header.format.is_empty() && header.layout() == Some(self.layout) => {
-                self.expect(header.data_size);
+            Ok(())
+                if is_aligned
+                    && !header.format.is_empty()
+                    && header.layout() == Some(self.layout) =>
+            {
+                (self.size, self.position) = (stated_size(&header), 0);
                 Ok(true)
             }
             Ok(()) => Err(io::Error::other("a second WAV header changes the format")),
@@ -81,14 +85,12 @@ impl<R: Read> Audio<R> {
 
 impl<R: Read> Read for Audio<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.left == 0 {
-            if !self.pass_end()? {
-                return Ok(0);
-            }
+        if self.position == self.size && !self.pass_end()? {
+            return Ok(0);
         }
-        let left = self.left;
+        let left = self.size - self.position;
         let count = self.bytes().take(left).read(buffer)?;
-        self.left -= count as u64;
+        self.position += count as u64;
         Ok(count)
     }
 }

@@ -1,5 +1,5 @@
-//! Finds the holes in a damaged MP3 file. Its frames carry no time, and symphonia skips what it
-//! cannot parse without a word, so every later sound would come early.
+//! Finds the holes in a damaged MP3 or ADTS file. Its frames carry no time, and symphonia skips
+//! what it cannot parse without a word, so every later sound would come early.
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -9,14 +9,17 @@ use std::path::Path;
 /// Follows the decoded frames through a second handle on the file.
 pub(super) struct FrameTracker {
     file: BufReader<File>,
+    /// The most bytes before a frame's packet that belong to that frame.
+    header_bytes: u64,
     frames: u64,
     frame_bytes: u64,
 }
 
 impl FrameTracker {
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
+    pub(super) fn open(path: &Path, header_bytes: u64) -> io::Result<Self> {
         Ok(Self {
             file: BufReader::new(File::open(path)?),
+            header_bytes,
             frames: 0,
             frame_bytes: 0,
         })
@@ -39,9 +42,11 @@ impl FrameTracker {
                 skipped += 1;
             }
         }
+        let header = self.header_bytes.min(skipped);
+        skipped -= header;
         self.frames += 1;
-        self.frame_bytes += frame.len() as u64;
-        let lost = (skipped * self.frames + self.frame_bytes / 2) / self.frame_bytes;
+        self.frame_bytes += header + frame.len() as u64;
+        let lost = (skipped * self.frames + self.frame_bytes / 2) / self.frame_bytes.max(1);
         Ok(if is_tag || skipped == 0 {
             0
         } else {
