@@ -66,7 +66,7 @@ fn durations_cut_sequences() {
 }
 
 #[test]
-fn the_tables_of_desed_and_maestro_are_read_whole() {
+fn the_tables_of_other_programs_are_read_whole() {
     let Some(folder) = shared("formats") else {
         return;
     };
@@ -75,12 +75,13 @@ fn the_tables_of_desed_and_maestro_are_read_whole() {
     // Three rows name a class twice, which is one tag.
     expected["tables/weak.tsv"]["tags"] =
         json!(expected["tables/weak.tsv"]["tags"].as_u64().unwrap() - 3);
-    for name in [
-        "tables/gt_dev.csv",
-        "tables/public.tsv",
-        "tables/synthetic.tsv",
-        "tables/weak.tsv",
-    ] {
+    let expected = expected.as_object().unwrap();
+    let names: Vec<_> = expected
+        .keys()
+        .filter(|name| name.starts_with("tables/") || name.starts_with("labels/"))
+        .collect();
+    assert_eq!(names.len(), 11);
+    for name in names {
         let (kind, count) = if name.contains("weak") {
             ("weak", "tags")
         } else {
@@ -107,4 +108,99 @@ fn the_tables_of_desed_and_maestro_are_read_whole() {
         let found = json!({"files": recordings.len(), count: labels.len(), "classes": classes.len(), "seconds": (seconds * 1e3).round() / 1e3});
         assert_holds(&found, &expected[name]);
     }
+}
+
+#[test]
+fn a_folder_gets_one_raven_or_audacity_file_per_recording() {
+    let project = Project::empty();
+    project.write(
+        "in.tsv",
+        format!("{HEADER}a/x.wav\t0.5\t1\tDog\nb/x.wav\t2\t3\tCat\nquiet.wav\n"),
+    );
+    for (kind, file) in [
+        ("raven", "a/x.Table.1.selections.txt"),
+        ("audacity", "a/x.audacity.txt"),
+    ] {
+        succeed(&mut project.sedge(&format!("convert in.tsv --to {kind} --out {kind}/")));
+        assert!(project.text(&format!("{kind}/{file}")).contains("Dog"));
+        assert_eq!(
+            succeed(&mut project.sedge(&format!("convert {kind} --to strong"))),
+            format!("{HEADER}a/x\t0.5\t1.0\tDog\nb/x\t2.0\t3.0\tCat\nquiet\t\t\t\n")
+        );
+    }
+}
+
+#[test]
+fn one_file_for_several_recordings_needs_their_durations() {
+    let project = Project::empty();
+    project.write(
+        "in.tsv",
+        format!("{HEADER}x.wav\t0.5\t1\tDog\ny.wav\t2\t3\tCat\n"),
+    );
+    project.write(
+        "durations.tsv",
+        "filename\tduration\nsite/x.wav\t60\nsite/y.wav\t60\n",
+    );
+    project.assert_fails(
+        "convert in.tsv --to raven",
+        1,
+        "give --durations, or --out FOLDER/",
+    );
+    assert_eq!(
+        succeed(&mut project.sedge("convert in.tsv --to audacity --durations durations.tsv")),
+        "0.500000\t1.000000\tDog\n62.000000\t63.000000\tCat\n"
+    );
+    succeed(
+        &mut project.sedge("convert in.tsv --to raven --durations durations.tsv --out all.txt"),
+    );
+    assert_eq!(
+        project.json("convert all.txt --to strong"),
+        project.json("convert in.tsv --to strong")
+    );
+}
+
+#[test]
+fn a_review_gives_its_accepted_events_and_is_no_reference() {
+    let project = project();
+    project.write("review.csv", "filename,onset,offset,event_label,decision\na.wav,0,1,Dog,rejected\na.wav,0,1,Fox,accepted\nb.wav,0,1,Dog,rejected\n");
+    let command = "convert review.csv --to strong";
+    assert_eq!(
+        succeed(&mut project.sedge(command)),
+        format!("{HEADER}a.wav\t0.0\t1.0\tFox\n")
+    );
+    assert!(
+        project
+            .warnings(command)
+            .contains("not a complete labelling")
+    );
+    project.assert_fails("convert review.csv --to weak", 1, "review decisions");
+    project.assert_fails(
+        "evaluate --reference review.csv --events sheet.csv",
+        1,
+        "nobody reviewed",
+    );
+    project.assert_fails(
+        "evaluate --reference sheet.csv --events review.csv",
+        1,
+        "review decisions",
+    );
+}
+
+#[test]
+fn classes_are_renamed_and_a_misspelt_one_is_named() {
+    let command = "convert sheet.csv --to weak --rename Dog=Canid --ignore Dgo";
+    assert_eq!(
+        succeed(&mut project().sedge(command)),
+        WEAK.replace("Dog", "Canid")
+    );
+    assert!(
+        project()
+            .warnings(command)
+            .contains("--ignore names \"Dgo\"")
+    );
+    project().assert_fails(
+        "convert sheet.csv --to weak --rename Dog",
+        2,
+        "then its new name",
+    );
 }

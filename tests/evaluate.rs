@@ -377,3 +377,59 @@ fn bad_input_and_wrong_usage_are_told_apart() {
         );
     }
 }
+
+#[test]
+fn raven_tables_meet_the_names_of_nested_audio() {
+    let project = Project::empty();
+    let table = "Selection\tBegin Time (s)\tEnd Time (s)\tSpecies\n1\t0\t1\tDog\n";
+    project.write("raven/x.Table.1.selections.txt", table);
+    project.write("events.tsv", format!("{HEADER}card/a/x.wav\t0\t1\tDog\n"));
+    project.write("durations.tsv", "filename\tduration\ncard/a/x.wav\t2\n");
+    project.write(
+        "scores/card/a/x.tsv",
+        "onset\toffset\tDog\n0\t1\t0.9\n1\t2\t0.1\n",
+    );
+    let perfect = json!({"event": {"micro": {"f": 1}}, "best_f": {"micro": {"f": 1}}});
+    let inputs = "--events events.tsv --scores scores --durations durations.tsv";
+    let command = format!("evaluate --reference raven {inputs}");
+    assert_holds(&project.json(&command), &perfect);
+
+    project.write(
+        "events.tsv",
+        format!("{HEADER}card/a/x.wav\t0\t1\tDog\ncard/b/x.wav\t1\t2\tDog\n"),
+    );
+    project.assert_fails(
+        &command,
+        1,
+        "\"x\" could be \"card/a/x.wav\" or \"card/b/x.wav\"",
+    );
+    project.write("sites/a/x.Table.1.selections.txt", table);
+    let command = format!("evaluate --reference sites {inputs}");
+    assert_holds(&project.json(&command), &perfect);
+    assert!(
+        project
+            .warnings(&command)
+            .contains("not scored: card/b/x.wav")
+    );
+}
+
+#[test]
+fn renaming_applies_to_every_input() {
+    let project = Project::with_systems("Cat");
+    let options = "--reference reference.tsv --metric best_f,segment --rename Dog=Pet --rename Cat=Pet --ignore Cta";
+    let command = format!("evaluate {options} --events events.tsv --scores good");
+    let found = project.json(&command);
+    assert_eq!(keys(&found["segment"]["classes"]), "Pet");
+    assert_holds(&found["best_f"], &json!({"classes": {"Pet": {"f": 1}}}));
+    let compare = format!("compare {options} G=good F=fair");
+    assert_holds(
+        &project.json(&compare)["systems"]["G"]["best_f"],
+        &found["best_f"],
+    );
+    for command in [command, compare] {
+        assert_eq!(
+            project.warnings(&command).matches("no such class").count(),
+            1
+        );
+    }
+}

@@ -140,8 +140,14 @@ impl Corpus {
         system: &'t Table<T>,
     ) -> Vec<(usize, &'t T)> {
         let mut known = Vec::new();
-        for recording in system.recordings() {
-            match reference.position(&recording.filename) {
+        for (index, recording) in system.recordings().iter().enumerate() {
+            // Of `a.wav` and `a.flac`, only one is the reference's `a.wav`.
+            let is_mutual = |&clip: &usize| {
+                system
+                    .position(&self.clips[clip].name)
+                    .is_none_or(|it| it == index)
+            };
+            match reference.position(&recording.filename).filter(is_mutual) {
                 Some(clip) => known.push((clip, &recording.labels)),
                 None => self.notes.unknown_files.push(recording.filename.clone()),
             }

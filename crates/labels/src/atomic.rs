@@ -73,7 +73,7 @@ fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
         })
 }
 
-fn naming(path: &Path, error: io::Error) -> io::Error {
+pub(crate) fn naming(path: &Path, error: io::Error) -> io::Error {
     io::Error::new(
         error.kind(),
         format!("cannot write {}: {error}", path.display()),

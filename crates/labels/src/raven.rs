@@ -100,7 +100,7 @@ impl Selections {
     }
 
     /// Gives the event its band, and moves it from the time of a file sequence to that of its file.
-    pub fn place(&self, row: &Row, event: &mut Event) -> Result<()> {
+    pub fn complete(&self, row: &Row, event: &mut Event) -> Result<()> {
         if let Some((low, high)) = self.band {
             event.band = row.band(low, high)?;
         }
@@ -121,22 +121,32 @@ impl Selections {
         Ok(())
     }
 
-    /// Whether an earlier row showed this selection in another view or channel.
-    pub fn repeats(&self, row: &Row, event: &Event, seen: &mut Seen) -> bool {
-        let number = self.number.map_or("", |index| row.cell(index));
+    /// Where the event goes among those of its recording: at `index` if it is new, nowhere if
+    /// another view or channel has given it, or in place of such a row that had no label.
+    pub fn place_among(
+        &self,
+        row: &Row,
+        event: &Event,
+        index: usize,
+        seen: &mut Seen,
+    ) -> Option<usize> {
+        let cell = |column: Option<usize>| column.map_or("", |index| row.cell(index));
+        let (number, label) = (cell(self.number), cell(self.class));
         if number.is_empty() {
-            return false;
+            return Some(index);
         }
         // Tables that were joined end to end use their numbers again.
-        let file = self.filename.map_or("", |index| row.cell(index));
         let times = [event.onset, event.offset].map(f64::to_bits);
-        let label = self.class.map_or("", |index| row.cell(index));
-        match seen.insert((number.into(), file.into(), times), label.into()) {
-            Some(earlier) => earlier == label || label.is_empty(),
-            None => false,
-        }
+        let key = (number.into(), cell(self.filename).into(), times);
+        let index = match seen.get(&key) {
+            Some((_, earlier)) if label.is_empty() || earlier == label => return None,
+            Some((place, earlier)) if earlier.is_empty() => *place,
+            _ => index,
+        };
+        seen.insert(key, (index, label.into()));
+        Some(index)
     }
 }
 
-/// The label of each selection so far, by its number, file and times.
-pub(crate) type Seen = HashMap<(String, String, [u64; 2]), String>;
+/// The place and label of each selection so far, by its number, file and times.
+pub(crate) type Seen = HashMap<(String, String, [u64; 2]), (usize, String)>;

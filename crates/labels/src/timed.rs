@@ -344,17 +344,22 @@ impl Layout {
             let Some(mut event) = self.event(row)? else {
                 return Ok(());
             };
+            let mut place = labels.len();
             if let Some(selections) = &self.raven {
-                selections.place(row, &mut event)?;
-                if selections.repeats(row, &event, &mut seen) {
-                    return Ok(());
+                selections.complete(row, &mut event)?;
+                match selections.place_among(row, &event, place, &mut seen) {
+                    Some(index) => place = index,
+                    None => return Ok(()),
                 }
             }
             has_blank_labels |= self
                 .class
                 .map_or(self.is_raven(), |index| row.cell(index).is_empty());
             above = self.is_audacity().then(|| event.clone());
-            labels.push(label(row, event)?);
+            match (labels.get_mut(place), label(row, event)?) {
+                (Some(earlier), label) => *earlier = label,
+                (None, label) => labels.push(label),
+            }
             Ok(())
         })?;
         if has_blank_labels {

@@ -1,31 +1,17 @@
 //! Tables as people save them, and as sedge writes them.
 
+mod support;
+
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
 
 use sedge_labels::{
     AtomicFile, Durations, Event, Labels, ScoreSet, ScoreWriter, SequentialTable, SoftTable,
     StrongTable, WeakTable, clip_id, read_pairs,
 };
-use tempfile::TempDir;
+use support::Folder;
 
 const HEADER: &str = "filename\tonset\toffset\tevent_label\n";
-
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn file(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.0.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, bytes).unwrap();
-        path
-    }
-}
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<Labels, String> {
     Labels::read(Folder::new().file("table.tsv", bytes)).map_err(|error| error.to_string())

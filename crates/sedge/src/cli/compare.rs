@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use sedge_eval::{Decisions, Scored, Setup};
-use sedge_labels::{AtomicFile, Durations, ScoreSet};
+use sedge_labels::AtomicFile;
 use sedge_report::{Page, Section, Timeline};
 
 use super::console::{print_json, print_tables, usage};
+use super::label_options::LabelArgs;
 use super::scoring::metrics::{Metric, Outcome, Outcomes};
 use super::scoring::options::{Method, Options};
+use super::scoring::reader::Reader;
 use super::scoring::reference::Labelled;
 use super::scoring::standings::Standings;
 use super::scoring::warnings::Warnings;
@@ -17,7 +19,7 @@ use super::scoring::warnings::Warnings;
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Args {
-    /// The true labels: a strong or soft table, or a folder with one list per recording
+    /// The true labels: a strong, soft, Raven or Audacity table, or a folder of them
     #[arg(long, value_name = "PATH")]
     reference: PathBuf,
     /// Each system's name and its folder of frame scores
@@ -28,6 +30,8 @@ pub struct Args {
     baseline: Option<String>,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    labels: LabelArgs,
 }
 
 #[derive(Clone)]
@@ -89,13 +93,10 @@ impl Args {
 pub fn run(args: Args, json: bool) -> Result<()> {
     let options = &args.options;
     let (baseline, interval) = (args.baseline()?, options.interval(Method::Jackknife)?);
-    let reference = Labelled::read_reference(&args.reference)?;
+    let mut reader = Reader::new(args.labels.options());
+    let reference = reader.reference(&args.reference)?;
     let metrics = args.metrics(&reference)?;
-    let durations = options
-        .durations
-        .as_ref()
-        .map(Durations::read)
-        .transpose()?;
+    let durations = reader.durations(options.durations.as_deref(), &reference)?;
     // Every system is scored on the same classes, whatever else it has columns for.
     let known = reference.classes();
     let classes = options.classes(&known)?.unwrap_or_else(|| known.clone());
@@ -117,7 +118,7 @@ pub fn run(args: Args, json: bool) -> Result<()> {
     });
     let mut results = Vec::new();
     for System { name, folder } in &args.systems {
-        let scores = ScoreSet::read(folder)?;
+        let scores = reader.scores(folder, &reference)?;
         let scored = reference.score(&scores, &setup, folder)?;
         let decisions = metrics
             .iter()
@@ -149,6 +150,7 @@ pub fn run(args: Args, json: bool) -> Result<()> {
         }
         results.push((name.clone(), outcomes));
     }
+    reader.finish(&mut warnings);
 
     let standings = Standings::new(results, baseline);
     let tables = standings.tables(options, interval);

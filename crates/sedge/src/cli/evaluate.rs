@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use sedge_eval::{Compat, Decisions, Scored, Setup};
-use sedge_labels::{AtomicFile, Durations, ScoreSet, StrongTable, read_pairs};
+use sedge_labels::{AtomicFile, Durations, ScoreSet, StrongTable};
 use sedge_report::{Page, Section, Timeline};
 
 use super::console::{print_json, print_tables, usage};
+use super::label_options::LabelArgs;
 use super::scoring::metrics::{Metric, Outcomes};
 use super::scoring::options::{Method, Options};
+use super::scoring::reader::Reader;
 use super::scoring::reference::Labelled;
 use super::scoring::warnings::Warnings;
 use super::scoring::{curves, figures, tables};
@@ -17,7 +19,7 @@ use super::scoring::{curves, figures, tables};
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Args {
-    /// The true labels: a strong, soft or weak table, or a folder with one list per recording
+    /// The true labels: a strong, soft, weak, Raven or Audacity table, or a folder of them
     #[arg(long, value_name = "PATH", required_unless_present = "pairs")]
     reference: Option<PathBuf>,
     /// The system's detected events
@@ -27,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     scores: Option<PathBuf>,
     /// sed_eval's list of reference and estimate files, in place of --reference and --events
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["reference", "events", "scores"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["reference", "events", "scores", "label_column"])]
     pairs: Option<PathBuf>,
     /// Give another tool's event and segment figures, quirks included
     #[arg(long, value_name = "TOOL")]
@@ -37,6 +39,8 @@ pub struct Args {
     curves: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    labels: LabelArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -56,36 +60,32 @@ struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
-    fn read(args: &'a Args) -> Result<Self> {
+    fn read(args: &'a Args, warnings: &mut Warnings) -> Result<Self> {
+        let mut reader = Reader::new(args.labels.options());
         let reference_path = args
             .pairs
             .as_deref()
             .or(args.reference.as_deref())
             .context("no reference")?;
         let (reference, events) = if args.pairs.is_some() {
-            let (reference, events) = read_pairs(reference_path)?;
-            (reference.into(), Some((events.into(), reference_path)))
+            let [reference, events] = reader.pairs(reference_path)?;
+            (reference, Some((events, reference_path)))
         } else {
-            let reference = Labelled::read_reference(reference_path)?;
-            (
-                reference,
-                args.events
-                    .as_deref()
-                    .map(|path| Labelled::read(path).map(|it| (it, path)))
-                    .transpose()?,
-            )
+            let reference = reader.reference(reference_path)?;
+            let events = args
+                .events
+                .as_deref()
+                .map(|path| reader.events(path, &reference).map(|it| (it, path)))
+                .transpose()?;
+            (reference, events)
         };
-        let durations = args
-            .options
-            .durations
-            .as_ref()
-            .map(Durations::read)
-            .transpose()?;
+        let durations = reader.durations(args.options.durations.as_deref(), &reference)?;
         let scores = args
             .scores
             .as_deref()
-            .map(|path| ScoreSet::read(path).map(|it| (it, path)))
+            .map(|path| reader.scores(path, &reference).map(|it| (it, path)))
             .transpose()?;
+        reader.finish(warnings);
         Ok(Self {
             reference,
             reference_path,
@@ -196,7 +196,8 @@ impl<'a> Inputs<'a> {
 pub fn run(args: Args, json: bool) -> Result<()> {
     let options = &args.options;
     let interval = options.interval(Method::None)?;
-    let inputs = Inputs::read(&args)?;
+    let mut warnings = Warnings::default();
+    let inputs = Inputs::read(&args, &mut warnings)?;
     inputs.check_names_meet()?;
     let metrics = inputs.metrics(options)?;
     if !inputs.reference.has_times && args.curves.is_some() {
@@ -232,7 +233,6 @@ pub fn run(args: Args, json: bool) -> Result<()> {
     let decisions = events.map(|events| Decisions::new(&inputs.reference.events, events, &setup));
     let outcomes = Outcomes::compute(&metrics, decisions.as_ref(), scored.as_ref(), options)?;
 
-    let mut warnings = Warnings::default();
     if let Some(((_, path), decisions)) = inputs.events.as_ref().zip(decisions.as_ref()) {
         warnings.about(
             &path.display().to_string(),

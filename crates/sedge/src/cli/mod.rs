@@ -10,5 +10,6 @@ pub mod detect;
 mod device;
 pub mod doctor;
 pub mod evaluate;
+mod label_options;
 mod scoring;
 pub mod train;

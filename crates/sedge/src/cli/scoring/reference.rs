@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use sedge_eval::{Scored, Setup};
 use sedge_labels::{Event, Labels, ScoreSet, SoftTable, StrongTable};
 
@@ -17,20 +17,14 @@ pub struct Labelled {
     pub has_times: bool,
 }
 
-impl From<StrongTable> for Labelled {
-    fn from(events: StrongTable) -> Self {
-        Self {
-            events,
-            soft: None,
-            has_times: true,
-        }
-    }
-}
-
-impl Labelled {
-    pub fn read(path: &Path) -> Result<Self> {
-        Ok(match Labels::read(path)? {
-            Labels::Strong(events) => events.into(),
+impl From<Labels> for Labelled {
+    fn from(labels: Labels) -> Self {
+        match labels {
+            Labels::Strong(events) => Self {
+                events,
+                soft: None,
+                has_times: true,
+            },
             Labels::Soft(soft) => Self {
                 events: soft.to_strong(),
                 soft: Some(soft),
@@ -50,19 +44,11 @@ impl Labelled {
                     has_times: false,
                 }
             }
-        })
+        }
     }
+}
 
-    pub fn read_reference(path: &Path) -> Result<Self> {
-        let reference = Self::read(path)?;
-        ensure!(
-            !reference.events.is_empty(),
-            "{} lists no recordings",
-            path.display()
-        );
-        Ok(reference)
-    }
-
+impl Labelled {
     pub fn classes(&self) -> Vec<String> {
         self.soft
             .as_ref()

@@ -13,7 +13,7 @@ const MOST_NAMED: usize = 20;
 pub struct Warnings(Vec<String>);
 
 impl Warnings {
-    fn say(&mut self, warning: String) {
+    pub fn say(&mut self, warning: String) {
         if !self.0.contains(&warning) {
             note(format_args!("warning: {warning}"));
             self.0.push(warning);
