@@ -352,9 +352,7 @@ impl Layout {
                     None => return Ok(()),
                 }
             }
-            has_blank_labels |= self
-                .class
-                .map_or(self.is_raven(), |index| row.cell(index).is_empty());
+            has_blank_labels |= self.class.is_none_or(|index| row.cell(index).is_empty());
             above = self.is_audacity().then(|| event.clone());
             match (labels.get_mut(place), label(row, event)?) {
                 (Some(earlier), label) => *earlier = label,
