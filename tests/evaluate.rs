@@ -309,7 +309,7 @@ fn curves_are_exported_as_tables() {
 fn bad_input_and_wrong_usage_are_told_apart() {
     let project = Project::with_systems("Cat");
     project.write("backwards.tsv", format!("{HEADER}a.wav\t2\t1\tDog\n"));
-    project.write("elsewhere.tsv", format!("{HEADER}audio/a.wav\t0\t1\tDog\n"));
+    project.write("elsewhere.tsv", format!("{HEADER}audio/z.wav\t0\t1\tDog\n"));
     project.write("tags.tsv", "filename\tevent_labels\na.wav\tDog\n");
     project.write("nan/a.tsv", "onset\toffset\tDog\n0\t1\tNaN\n");
     project.write("gap/a.tsv", "onset\toffset\tDog\n0\t1\t0.5\n2\t3\t0.5\n");

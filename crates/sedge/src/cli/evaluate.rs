@@ -173,7 +173,7 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    /// Refuses detections of which none would be scored, as when their names have another folder.
+    /// Refuses detections of which none would be scored, as when they are of other recordings.
     fn check_names_meet(&self) -> Result<()> {
         let Some((Labelled { events, .. }, path)) = &self.events else {
             return Ok(());
