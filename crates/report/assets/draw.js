@@ -1,5 +1,8 @@
 // Building blocks. Strings become text nodes, so no name is ever parsed as markup.
 
+const page = JSON.parse(document.getElementById("data").textContent);
+const PALETTE = ["#1c7ed6", "#e8590c", "#2f9e44", "#d6336c", "#7950f2", "#a9743b", "#15aabf", "#e0a800", "#868e96", "#94c52b"];
+
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   for (const child of children.flat(2)) if (child != null) node.append(child);
@@ -33,10 +36,10 @@ function ticks({ low, high }, count, least = 0) {
   return Array.from({ length: last - first + 1 }, (_, index) => +((first + index) * step).toPrecision(10));
 }
 
-function xAxis(x, top, bottom, label, values = ticks(x, 6)) {
+function xAxis(x, top, bottom, label, values = ticks(x, 6), text = String) {
   const marks = values.map((value) => [
     svg("line", { class: "grid", x1: x(value), x2: x(value), y1: top, y2: bottom }),
-    svg("text", { x: x(value), y: bottom + 16, "text-anchor": "middle" }, value),
+    svg("text", { x: x(value), y: bottom + 16, "text-anchor": "middle" }, text(value)),
   ]);
   return svg("g", {}, marks, svg("text", { x: (x.from + x.to) / 2, y: bottom + 34, "text-anchor": "middle" }, label));
 }
@@ -55,6 +58,16 @@ function nameLabel(name, x, y, anchor = "end") {
   const letters = [...name];
   const shown = letters.length > 26 ? `${letters.slice(0, 25).join("")}…` : name;
   return svg("g", {}, svg("title", {}, name), svg("text", { class: "name", x, y, "text-anchor": anchor }, shown));
+}
+
+function grid(headings, rows) {
+  const head = html("thead", {}, html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading))));
+  const body = rows.map(([name, ...cells]) => html("tr", {}, html("th", { scope: "row" }, name), cells));
+  return html("div", { class: "rows" }, html("table", {}, head, html("tbody", {}, body)));
+}
+
+function textGrid(columns, rows) {
+  return grid(columns, rows.map(([name, ...cells]) => [name, ...cells.map((cell) => html("td", {}, cell))]));
 }
 
 function picker(id, names, selected = 0) {

@@ -1,19 +1,8 @@
 // Tables, curves, confusions and standings.
 
-const PALETTE = ["#1c7ed6", "#e8590c", "#2f9e44", "#d6336c", "#7950f2", "#a9743b", "#15aabf", "#e0a800", "#868e96", "#94c52b"];
 // A larger grid cannot be read, so its pairs are listed.
 const MOST_IN_GRID = 40;
 const MOST_LISTED = 200;
-
-function grid(headings, rows) {
-  const head = html("thead", {}, html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading))));
-  const body = rows.map(([name, ...cells]) => html("tr", {}, html("th", { scope: "row" }, name), cells));
-  return html("div", { class: "rows" }, html("table", {}, head, html("tbody", {}, body)));
-}
-
-function textGrid(columns, rows) {
-  return grid(columns, rows.map(([name, ...cells]) => [name, ...cells.map((cell) => html("td", {}, cell))]));
-}
 
 function drawTable({ title, columns, rows }) {
   const [heading, ...details] = title.split("\n");

@@ -1,4 +1,3 @@
-const page = JSON.parse(document.getElementById("data").textContent);
 const painters = { table: drawTable, chart: drawChart, matrix: drawMatrix, standings: drawStandings, timeline: drawTimeline };
 
 document.title = page.title;

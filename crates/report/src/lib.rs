@@ -17,8 +17,10 @@
 
 mod page;
 mod table;
+mod template;
 mod timeline;
 
 pub use page::{Chart, Matrix, MetricColumn, Page, Section, Series, Standings};
 pub use table::Table;
+pub use template::Template;
 pub use timeline::Timeline;

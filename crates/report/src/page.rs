@@ -3,26 +3,19 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::table::Table;
+use crate::template::Template;
 use crate::timeline::Timeline;
 
-const HEAD: &str = concat!(
-    "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n",
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n",
-    "<meta http-equiv=\"Content-Security-Policy\" ",
-    "content=\"default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n",
-    "<title>sedge report</title>\n<style>\n",
-    include_str!("../assets/report.css"),
-    "</style>\n<main></main>\n<noscript>This report needs JavaScript.</noscript>\n",
-    "<script type=\"application/json\" id=\"data\">",
-);
-const TAIL: &str = concat!(
-    "</script>\n<script>\n\"use strict\";\n",
-    include_str!("../assets/draw.js"),
-    include_str!("../assets/figures.js"),
-    include_str!("../assets/timeline.js"),
-    include_str!("../assets/page.js"),
-    "</script>\n</html>\n",
-);
+const TEMPLATE: Template = Template {
+    name: "sedge report",
+    style: include_str!("../assets/report.css"),
+    scripts: &[
+        include_str!("../assets/figures.js"),
+        include_str!("../assets/timeline.js"),
+        include_str!("../assets/page.js"),
+    ],
+    loads_clips: false,
+};
 
 /// A report.
 #[derive(Debug, Serialize)]
@@ -112,11 +105,7 @@ pub struct MetricColumn {
 }
 
 impl Page {
-    pub fn write(&self, mut out: impl Write) -> io::Result<()> {
-        // With no "<" in the data, no name can close the script element or open a comment in it.
-        let data = serde_json::to_string(self)?.replace('<', "\\u003c");
-        [HEAD, &data, TAIL]
-            .iter()
-            .try_for_each(|part| out.write_all(part.as_bytes()))
+    pub fn write(&self, out: impl Write) -> io::Result<()> {
+        TEMPLATE.write(self, out)
     }
 }
