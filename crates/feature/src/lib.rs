@@ -25,6 +25,7 @@ mod front_end;
 mod lane_fft;
 mod mel;
 mod resample;
+mod resampled;
 mod spectrogram;
 mod start;
 
@@ -33,6 +34,7 @@ pub use decode::{AudioReader, Channel, Encoding, RawPcm, Summary};
 pub use error::{AudioError, Cause, ParseError};
 pub use files::{AudioFile, list_audio};
 pub use front_end::{FrontEnd, MelStream};
+pub use resampled::read_resampled;
 pub use start::StartTime;
 
 /// The sample rates of recordings and of recipes, in Hz.

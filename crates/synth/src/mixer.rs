@@ -3,23 +3,55 @@
 use rand::{Rng, RngExt};
 use sedge_labels::Event;
 
-/// Closer events of one class would be joined by a detector's median filter.
-const SAME_CLASS_GAP_SECONDS: f64 = 0.6;
 /// Long enough to avoid a click, and short enough that a sound is heard up to its edges.
 const FADE_SECONDS: f64 = 0.005;
 const PLACEMENT_TRIES: usize = 20;
 
+/// How close events may come to each other.
+#[derive(Clone, Copy)]
+pub(crate) struct Spacing {
+    /// The least seconds between two events of one class.
+    pub gap: f64,
+    /// The most events at once.
+    pub overlap: Option<u32>,
+}
+
+impl Spacing {
+    fn allows(&self, new: &Event, others: &[Event]) -> bool {
+        let keeps_gap = |other: &Event| {
+            other.class != new.class
+                || other.offset + self.gap <= new.onset
+                || new.offset + self.gap <= other.onset
+        };
+        let covers = |event: &Event, time| (event.onset..event.offset).contains(&time);
+        // The number of events at once rises only at an onset.
+        let has_room = |most: u32| {
+            let onsets = others.iter().chain([new]).map(|event| event.onset);
+            onsets
+                .filter(|&time| covers(new, time))
+                .all(|time| others.iter().filter(|it| covers(it, time)).count() < most as usize)
+        };
+        others.iter().all(keeps_gap) && self.overlap.is_none_or(has_room)
+    }
+}
+
 /// One soundscape in the making. Levels are root mean squares in dB.
-pub struct Mixer {
+pub(crate) struct Mixer {
     samples: Vec<f32>,
     events: Vec<Event>,
     sample_rate: f64,
     background_decibels: f32,
+    spacing: Spacing,
 }
 
 impl Mixer {
     /// Starts with `background`, scaled to `decibels` relative to full scale.
-    pub fn new(mut background: Vec<f32>, sample_rate: u32, decibels: f32) -> Self {
+    pub fn new(
+        mut background: Vec<f32>,
+        sample_rate: u32,
+        decibels: f32,
+        spacing: Spacing,
+    ) -> Self {
         let gain = gain_to(decibels, &background);
         background.iter_mut().for_each(|sample| *sample *= gain);
         Self {
@@ -27,13 +59,13 @@ impl Mixer {
             events: Vec::new(),
             sample_rate: sample_rate.into(),
             background_decibels: decibels,
+            spacing,
         }
     }
 
     /// Adds `sound` at a random time, `decibels` above the background.
     ///
-    /// It may overlap other classes, but stays 0.6 s away from its own. If it is empty or silent,
-    /// or no room is found, nothing is added and the result is `false`.
+    /// If it is empty or silent, or no room is found, nothing is added and the result is `false`.
     pub fn place(
         &mut self,
         class: &str,
@@ -51,30 +83,24 @@ impl Mixer {
             return false;
         };
         let seconds = |sample: usize| sample as f64 / self.sample_rate;
-        let is_free = |&start: &usize| {
-            self.events
-                .iter()
-                .filter(|other| other.class == class)
-                .all(|other| {
-                    other.offset + SAME_CLASS_GAP_SECONDS <= seconds(start)
-                        || seconds(start + sound.len()) + SAME_CLASS_GAP_SECONDS <= other.onset
-                })
-        };
-        let mut starts = (0..PLACEMENT_TRIES).map(|_| random.random_range(0..=latest));
-        let Some(start) = starts.find(is_free) else {
+        let mut tries = (0..PLACEMENT_TRIES).map(|_| {
+            let start = random.random_range(0..=latest);
+            (
+                start,
+                Event::new(seconds(start), seconds(start + sound.len()), class),
+            )
+        });
+        let Some((start, event)) = tries.find(|(_, it)| self.spacing.allows(it, &self.events))
+        else {
             return false;
         };
 
-        let fade = (FADE_SECONDS * self.sample_rate) as f32;
+        let fade = fade_length(sound.len(), self.sample_rate);
         for (index, (mixed, sample)) in self.samples[start..].iter_mut().zip(sound).enumerate() {
             let from_edge = (index + 1).min(sound.len() - index) as f32;
             *mixed += gain * sample * (from_edge / fade).min(1.0);
         }
-        self.events.push(Event::new(
-            seconds(start),
-            seconds(start + sound.len()),
-            class,
-        ));
+        self.events.push(event);
         true
     }
 
@@ -88,6 +114,17 @@ impl Mixer {
         self.events.sort_by(|a, b| a.onset.total_cmp(&b.onset));
         (self.samples, self.events)
     }
+}
+
+/// The samples over which a sound fades in and out. A bat's whole call may last 5 ms.
+pub(crate) fn fade_length(length: usize, sample_rate: f64) -> f32 {
+    (FADE_SECONDS * sample_rate).min(length as f64 / 10.0) as f32
+}
+
+/// Takes away a recorder's constant offset, which would count as level.
+pub(crate) fn centre(samples: &mut [f32]) {
+    let mean = samples.iter().copied().map(f64::from).sum::<f64>() / samples.len() as f64;
+    samples.iter_mut().for_each(|sample| *sample -= mean as f32);
 }
 
 /// The factor that brings `samples` to a level, or 0 for silence.
@@ -111,10 +148,15 @@ mod tests {
 
     use super::*;
 
+    const SPACING: Spacing = Spacing {
+        gap: 0.6,
+        overlap: None,
+    };
+
     #[test]
     fn a_sound_covers_exactly_its_label_at_its_level() {
         let random = &mut Xoshiro256PlusPlus::seed_from_u64(0);
-        let mut mixer = Mixer::new(vec![0.0; 1000], 1000, -40.0);
+        let mut mixer = Mixer::new(vec![0.0; 1000], 1000, -40.0, SPACING);
         assert!(!mixer.place("long", &[1.0; 1001], 20.0, random));
         assert!(!mixer.place("silent", &[0.0; 10], 20.0, random));
         assert!(mixer.place("beep", &[3.0; 300], 20.0, random));
@@ -137,7 +179,7 @@ mod tests {
     #[test]
     fn a_loud_mix_is_turned_down_and_not_clipped() {
         assert_eq!(
-            Mixer::new(vec![1.0, -2.0], 1000, 20.0).finish().0,
+            Mixer::new(vec![1.0, -2.0], 1000, 20.0, SPACING).finish().0,
             [0.5, -1.0]
         );
     }

@@ -3,7 +3,8 @@
 use std::f64::consts::TAU;
 
 use rand::RngExt;
-use rand::rngs::Xoshiro256PlusPlus as Random;
+
+use crate::Random;
 
 /// Makes `length` samples of a sound that lasts from the first to the last.
 type Make = fn(length: usize, sample_rate: f64, random: &mut Random) -> Vec<f32>;
