@@ -87,7 +87,7 @@ function drawHeader() {
   const shown = allEvents.filter((event) => event.clip).length;
   const isSample = [...Map.groupBy(allEvents, (event) => event.detected).values()].some((events) => events.length > page.limit);
   const summary = [
-    `${counted(allEvents.length, "event")} in ${counted(recordings.length, "recording")} (${+hours.toPrecision(3)} h).`,
+    `${counted(allEvents.length, "event")} in ${counted(recordings.length, "recording")} (${hours < 1 ? `${+(hours * 60).toPrecision(2)} min` : `${+hours.toFixed(1)} h`}).`,
     isSample ? ` The list is a sample of ${shown.toLocaleString("en")}: at most ${page.limit} per class, spread over confidence and recordings.` : null,
   ];
   const failures = page.recordings.filter(({ failure }) => failure).map(({ failure }) => html("p", {}, failure));

@@ -1,7 +1,7 @@
 // The dialog in which to choose another class, or name a new one.
 
 function askForClass(known, onChoice) {
-  const input = html("input", { id: "new-class", placeholder: "Type to search, or to name a new class", autocomplete: "off" });
+  const input = html("input", { id: "new-class", placeholder: "Search, or name a new class", autocomplete: "off" });
   const choices = html("select", { size: 8, "aria-label": "Classes" });
   const hint = html("p", {}, "↑ ↓ to choose, Enter to relabel, Esc to cancel");
   const dialog = html("dialog", { closedby: "any" }, html("h2", {}, "Relabel as"), input, choices, hint);

@@ -3,7 +3,8 @@
 const MARGIN = { left: 52, right: 14, top: 12, bottom: 42 };
 const HEAT = [[4, 3, 18], [52, 16, 104], [132, 38, 128], [214, 69, 108], [252, 146, 92], [252, 250, 190]];
 const SHADES = Array.from({ length: 256 }, (_, shade) => {
-  const place = (shade / 256) * (HEAT.length - 1);
+  // The curve keeps the background dark, so that calls stand out from it.
+  const place = (shade / 256) ** 1.5 * (HEAT.length - 1);
   const [from, to] = HEAT.slice(Math.floor(place));
   return [...from.map((part, index) => part + (to[index] - part) * (place % 1)), 255];
 });

@@ -16,6 +16,10 @@ use crate::sound::{self, Playback};
 const CONTEXT: f64 = 1.0;
 /// Seconds of listening in the longest clip.
 const LONGEST: f64 = 20.0;
+/// Seconds of listening in the shortest frame of a spectrogram, which resolves a quick trill.
+const FRAME: f64 = 0.011;
+/// Low bands get longer frames than that, to have this many frequency bins.
+const LEAST_DETAIL: usize = 64;
 /// Bounds the memory where slow sounds were recorded at a high rate.
 const MOST_SAMPLES: f64 = 10e6;
 
@@ -81,8 +85,7 @@ impl<'a> Cutter<'a> {
         }
         let (samples, rate) = (self.playback.thin(samples), self.rate / stride as f64);
         let gain = sound::gain(&samples);
-        // At low frequencies, fine rows would take frames longer than the calls.
-        let detail = if speed > 1.0 { 64 } else { 160 };
+        let detail = ((FRAME * speed * self.band[1]) as usize).max(LEAST_DETAIL);
         let picture = Picture::new(&samples, rate, self.band, detail)?;
         Ok(Clip {
             span: [first, end].map(|position| position as f64 / self.rate),
