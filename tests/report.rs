@@ -2,78 +2,24 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, program, succeed};
+use crate::browser::{Browser, HOSTILE};
+use crate::support::{Project, succeed};
 
-/// It would end the data's script element and add an image, if it were ever taken for markup.
-const HOSTILE: &str = "</script><!--<script><img src=x>";
-
-/// Runs after the page's own script, and leaves what it saw in the title, as bytes that need no escaping.
-const PROBE: &str = r#"<script>{
-const all = (selector) => [...document.querySelectorAll(selector)];
-const count = (selector) => all(selector).length;
-const texts = (selector) => all(selector).map((node) => node.textContent);
-const choose = (id, text) => {
-  const select = document.getElementById(id);
-  select.value = text;
-  select.dispatchEvent(new Event("change"));
-};
-const lanes = () => all(".lane").map((lane) => [
-  lane.querySelector("title").textContent,
-  ...[".soft", ".reference", ".score", ".detection"].map((part) => lane.querySelectorAll(part).length),
-]);
-const seen = { scripts: count("script"), images: count("img"), broken: /NaN|undefined/.test(document.querySelector("main").innerHTML) };
-STEPS
-document.title = new TextEncoder().encode(JSON.stringify(seen)).join(" ");
-}</script>"#;
+const PROBE: &str = r#"
+    const lanes = () => all(".lane").map((lane) => [
+      lane.querySelector("title").textContent,
+      ...[".soft", ".reference", ".score", ".detection"].map((part) => lane.querySelectorAll(part).length),
+    ]);
+    const seen = {};"#;
 
 /// Makes a report, opens it, takes the `steps`, and returns what they put into `seen`.
 fn inspect(project: &Project, arguments: &str, steps: &str) -> Option<Value> {
-    let mut chromium = program("chromium")?;
+    let mut browser = Browser::start(project)?;
     succeed(project.sedge(arguments).args(["--report", "report.html"]));
-    let page = project.text("report.html");
-    assert!(
-        page.contains("default-src 'none'"),
-        "the page may load nothing"
-    );
-    project.write("probed.html", &(page + &PROBE.replace("STEPS", steps)));
-    chromium.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--dump-dom",
-    ]);
-    chromium.args([
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-    ]);
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::uid(&project.path("report.html").metadata().unwrap()) == 0 {
-        // Chromium's sandbox refuses to run as root.
-        chromium.arg("--no-sandbox");
-    }
-    let dom = succeed(
-        chromium
-            .arg(format!(
-                "--user-data-dir={}",
-                project.path("profile").display()
-            ))
-            .arg(project.path("probed.html")),
-    );
-    let title = dom
-        .split_once("<title>")
-        .and_then(|(_, rest)| rest.split_once("</title>"))
-        .unwrap()
-        .0;
-    let bytes: Option<Vec<u8>> = title.split(' ').map(|byte| byte.parse().ok()).collect();
-    let seen: Value =
-        serde_json::from_slice(&bytes.expect("the page and the probe ran to their ends")).unwrap();
-    // The data, the page's script and the probe.
-    assert_eq!(
-        [&seen["scripts"], &seen["images"], &seen["broken"]],
-        [&json!(3), &json!(0), &json!(false)]
-    );
+    browser.open(&project.path("report.html"));
+    browser.assert_sound();
+    let seen = browser.run(&format!("{PROBE} {steps} seen"));
+    browser.assert_sound();
     Some(seen)
 }
 
