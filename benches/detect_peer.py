@@ -2,7 +2,8 @@
 
 usage: detect_peer.py MODEL ENGINE FOLDER... --threads N
 
-MODEL is a sedge model with the `dcase2019` shape. The engine `features` stops after librosa.
+MODEL is a sedge model with gated blocks. Its bounding boxes, if any, are left out, which spares
+the peer some work. The engine `features` stops after librosa.
 Each FOLDER gets an event table beside it. Prints `[{"seconds", "peak_bytes"}]`, one per folder,
 timed after imports, compilation and a first file unless `--cold` is given.
 
@@ -12,25 +13,31 @@ fastest arrangement. A single file has all threads for its network.
 
 import argparse
 import json
+import math
 import multiprocessing
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.ndimage
 import threadpoolctl
+from safetensors import safe_open
 from safetensors.numpy import load_file
 
-from front_end import DCASE2019, Features, FrontEnd
+from front_end import Features, FrontEnd, without_background
 from timing import add_machine_options, peak_bytes
 
-WINDOW, MARGIN, TIME_POOL = 108, 9, 8
-FRAME_SECONDS = TIME_POOL * DCASE2019["hop"] / DCASE2019["sample_rate"]
 ENGINES = ("features", "channels-last", "compile", "onnx")
 GPU_BATCH = 32
 
 Network = Callable[[Features], Features]
+
+
+def describe(model: Path) -> dict[str, Any]:
+    with safe_open(model, "numpy") as file:
+        return dict(json.loads(file.metadata()["sedge"])["description"])
 
 
 def load_network(model: Path, engine: str, threads: int, device: str) -> Network:
@@ -46,14 +53,16 @@ def load_network(model: Path, engine: str, threads: int, device: str) -> Network
     # Imported here, so that ONNX Runtime's start-up does not pay for it.
     import torch
 
-    from crnn import Crnn, set_mode
+    from crnn import from_recipe, set_mode
 
     torch.set_num_threads(threads)
     weights = {name: torch.from_numpy(array) for name, array in load_file(model).items()}
-    network = Crnn(len(weights["frame_head.bias"])).eval()
+    description = describe(model)
+    network = from_recipe(description, len(description["classes"])).eval()
     network.load_state_dict(weights, strict=False)
     if engine == "onnx":
-        example = (torch.zeros(1, WINDOW * TIME_POOL, DCASE2019["bands"]),)
+        shape = description["network"]["window_frames"], description["features"]["bands"]
+        example = (torch.zeros(1, *shape),)
         outputs = ["scores", "clip_scores"]
         torch.onnx.export(
             network, example, exported, input_names=["features"], output_names=outputs, dynamo=False
@@ -71,7 +80,15 @@ def load_network(model: Path, engine: str, threads: int, device: str) -> Network
 class Pipeline:
     def __init__(self, model: Path, engine: str, threads: int, device: str) -> None:
         threadpoolctl.threadpool_limits(1, "blas")
-        self.front_end = FrontEnd()
+        description = describe(model)
+        features, network = description["features"], description["network"]
+        # It is taken from each window, and not from the whole file.
+        self.background = features["compression"].pop("background", 0.0)
+        self.front_end = FrontEnd(features)
+        self.pool = math.prod(frames for frames, _ in network["pools"])
+        self.window = network["window_frames"] // self.pool
+        self.frame_seconds = self.pool * features["hop"] / features["sample_rate"]
+        self.decoding = description["decoding"]
         tensors = load_file(model)
         self.mean, self.deviation = tensors["input.mean"], tensors["input.deviation"]
         # On a CPU one window stays in cache, and is faster than a batch.
@@ -82,31 +99,40 @@ class Pipeline:
 
     def scores(self, network: Network, features: Features) -> Features:
         """Overlapping windows, of which the middles are kept, as in sedge."""
-        frames = -(-len(features) // TIME_POOL)
-        last = max(0, frames - WINDOW)
-        starts = [*range(0, last, WINDOW - 2 * MARGIN), last]
-        padded = np.pad(features, ((0, (last + WINDOW) * TIME_POOL - len(features)), (0, 0)))
-        padded = (padded - self.mean) / self.deviation
+        window, margin, pool = self.window, self.window // 12, self.pool
+        frames = -(-len(features) // pool)
+        last = max(0, frames - window)
+        starts = [*range(0, last, window - 2 * margin), last]
+
+        def inputs(start: int) -> Features:
+            part = without_background(features[start * pool :][: window * pool], self.background)
+            padded = np.pad(part, ((0, window * pool - len(part)), (0, 0)))
+            return np.asarray((padded - self.mean) / self.deviation)
+
         outputs: list[Features] = []
         for first in range(0, len(starts), self.batch):
             batch = starts[first : first + self.batch]
-            windows = [padded[start * TIME_POOL :][: WINDOW * TIME_POOL] for start in batch]
-            outputs.extend(network(np.stack(windows)))
-        joined = np.empty((last + WINDOW, outputs[0].shape[1]), np.float32)
+            outputs.extend(network(np.stack([inputs(start) for start in batch])))
+        joined = np.empty((last + window, outputs[0].shape[1]), np.float32)
         for start, output in zip(starts, outputs, strict=True):
-            skipped = MARGIN if start else 0
-            joined[start + skipped : start + WINDOW] = output[skipped:]
+            skipped = margin if start else 0
+            joined[start + skipped : start + window] = output[skipped:]
         return joined[:frames]
 
     def rows(self, path: Path) -> list[str]:
         features, duration = self.front_end.read(path)
         if self.network is None:
             return []
-        active = scipy.ndimage.median_filter(self.scores(self.network, features), (5, 1)) >= 0.5
+        active = [
+            scipy.ndimage.median_filter(track, decoding["median_frames"]) >= decoding["threshold"]
+            for track, decoding in zip(
+                self.scores(self.network, features).T, self.decoding, strict=True
+            )
+        ]
         return [
             f"{path.name}\t{onset:.6f}\t{min(offset, duration):.6f}\t{label}\n"
-            for label, track in enumerate(active.T)
-            for onset, offset in FRAME_SECONDS
+            for label, track in enumerate(active)
+            for onset, offset in self.frame_seconds
             * np.flatnonzero(np.diff(track, prepend=False, append=False)).reshape(-1, 2)
             if onset < duration
         ]

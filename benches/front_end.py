@@ -70,7 +70,16 @@ class FrontEnd:
                 mel, amin=compression["min_magnitude"], top_db=compression.get("range")
             )
             mel = np.minimum(mel, 20 * np.log10(compression.get("max_magnitude", np.inf)))
-        return np.ascontiguousarray(mel.T, dtype=np.float32), duration
+        features = np.ascontiguousarray(mel.T, dtype=np.float32)
+        return without_background(features, compression.get("background", 0.0)), duration
+
+
+def without_background(features: Features, share: float) -> Features:
+    """Subtracts a share of each band's mean over its values up to their mean."""
+    if not share:
+        return features
+    quiet = features <= np.maximum(features.mean(0), features.min(0))
+    return np.asarray(features - share * (features * quiet).sum(0) / quiet.sum(0), np.float32)
 
 
 def main() -> None:

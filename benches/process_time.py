@@ -6,6 +6,7 @@ at its parent's, so this script imports nothing large.
 
 import json
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -16,6 +17,9 @@ def main() -> None:
     runs, *command = sys.argv[1:]
     seconds = []
     for _ in range(int(runs)):
+        if "detect" in command:
+            # A rerun would skip every recording.
+            shutil.rmtree(command[command.index("--out") + 1], ignore_errors=True)
         start = time.perf_counter()
         output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
         seconds.append(time.perf_counter() - start)

@@ -3,7 +3,8 @@
 usage: train_peer.py TRAIN TEST --out DIR
 
 TRAIN and TEST each hold `audio/` and `strong.tsv`. DIR gets the best weights (`model.pt`), the
-test set's `events.tsv`, and `result.json`, which is also printed. Progress goes to stderr.
+test set's `events.tsv` and `scores/`, and `result.json`, which is also printed. Progress goes to
+stderr.
 """
 
 import argparse
@@ -99,21 +100,27 @@ class Detector:
                 targets[index, span, self.classes.index(label)] = 1
         return self.inputs(clips, frames), targets, valid
 
-    def detect(self, clips: Sequence[Clip]) -> list[list[Event]]:
+    def scores(self, clips: Sequence[Clip]) -> list[Features]:
+        """Each clip's median-filtered scores, as [output frames, classes]."""
         self.model.eval()
-        detections = []
+        filtered = []
         # One clip stays in cache, and eager mode spares a second compilation.
         with torch.no_grad(), torch.compiler.set_stance("force_eager"):
             for clip in clips:
                 scores, _ = self.model(self.inputs([clip], max(self.window, longest([clip]))))
-                detections.append(self.decode(scores[0, : clip.output_frames], clip.duration))
+                raw = scores[0, : clip.output_frames].numpy()
+                filtered.append(scipy.ndimage.median_filter(raw, (MEDIAN_FRAMES, 1)))
         self.model.train()
-        return detections
+        return filtered
 
-    def decode(self, scores: Tensor, duration: float) -> list[Event]:
+    def detect(self, clips: Sequence[Clip]) -> list[list[Event]]:
+        scored = zip(clips, self.scores(clips), strict=True)
+        return [self.decode(scores, clip.duration) for clip, scores in scored]
+
+    def decode(self, scores: Features, duration: float) -> list[Event]:
         events = []
-        for label, track in zip(self.classes, scores.numpy().T, strict=True):
-            active = scipy.ndimage.median_filter((track >= THRESHOLD).astype(int), MEDIAN_FRAMES)
+        for label, track in zip(self.classes, scores.T, strict=True):
+            active = (track >= THRESHOLD).astype(int)
             edges = np.flatnonzero(np.diff(active, prepend=0, append=0)) * FRAME_SECONDS
             for onset, offset in edges.reshape(-1, 2).tolist():
                 if onset < duration:
@@ -200,6 +207,16 @@ def write_events(path: Path, clips: Sequence[Clip], detections: Sequence[list[Ev
     path.write_text("".join(["filename\tonset\toffset\tevent_label\n", *rows]))
 
 
+def write_scores(folder: Path, detector: Detector, clips: Sequence[Clip]) -> None:
+    folder.mkdir(exist_ok=True)
+    header = "\t".join(["onset", "offset", *detector.classes])
+    for clip, scores in zip(clips, detector.scores(clips), strict=True):
+        edges = np.minimum(np.arange(len(scores) + 1) * FRAME_SECONDS, clip.duration)
+        rows = np.column_stack([edges[:-1], edges[1:], scores])[edges[:-1] < edges[1:]]
+        path = folder / Path(clip.name).with_suffix(".tsv")
+        np.savetxt(path, rows, "%.9g", "\t", header=header, comments="")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Train and score the PyTorch peer.")
     parser.add_argument("train", type=Path)
@@ -219,6 +236,7 @@ def main() -> None:
     detector = train(clips, arguments.steps, arguments.seed, arguments.mode, out / "model.pt")
     detections = detector.detect(test)
     write_events(out / "events.tsv", test, detections)
+    write_scores(out / "scores", detector, test)
 
     classes = sorted({*detector.classes, *(event[2] for clip in test for event in clip.events)})
     segments = sed_eval.sound_event.SegmentBasedMetrics(classes, time_resolution=1.0)

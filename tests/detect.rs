@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use sedge::{
-    Detector, Model, Processor,
+    Detector,
     compute::check::noise,
     labels::{Durations, Event, StrongTable},
 };
@@ -11,10 +11,10 @@ use sedge::{
 use crate::support::{Project, assert_contains, fail, succeed};
 
 const RATE: f64 = 44_100.0;
-const BEEP: f64 = 0.8;
+pub const BEEP: f64 = 0.8;
 
 /// Faint noise with a beep at each onset.
-fn beeps(seconds: f64, onsets: &[f64], seed: u64) -> Vec<f32> {
+pub fn beeps(seconds: f64, onsets: &[f64], seed: u64) -> Vec<f32> {
     let mut samples = noise((seconds * RATE) as usize, 0.01, seed);
     for onset in onsets {
         let beep = samples
@@ -28,7 +28,7 @@ fn beeps(seconds: f64, onsets: &[f64], seed: u64) -> Vec<f32> {
 }
 
 /// A project whose `model` has learnt beeps from clips of 4 s.
-fn beep_project() -> Project {
+pub fn beep_project() -> Project {
     static MODEL: LazyLock<Vec<u8>> =
         LazyLock::new(|| {
             let (project, mut labels) = (Project::new(1, 2.0), StrongTable::new());
@@ -62,20 +62,19 @@ fn beep_project() -> Project {
 }
 
 fn detector(project: &Project) -> Detector {
-    let processor = Processor::cpu();
-    Detector::new(
-        Model::load(&project.path("model"), processor.device()).unwrap(),
-        &processor,
-    )
-    .unwrap()
+    Detector::load(project.path("model")).unwrap()
 }
 
 #[test]
 fn no_seam_splits_doubles_or_loses_an_event() {
+    assert_finds_each_beep_once(&beep_project());
+}
+
+fn assert_finds_each_beep_once(project: &Project) {
     // At this spacing the beeps drift across the windows' seams, from the first window to the last.
     let onsets: Vec<_> = (0..40).map(|index| f64::from(index) * 4.13).collect();
     let seconds = onsets[39] + BEEP;
-    let events = detector(&beep_project())
+    let events = detector(project)
         .detect_samples(&beeps(seconds, &onsets, 99), 44_100)
         .unwrap()
         .events;
@@ -86,6 +85,21 @@ fn no_seam_splits_doubles_or_loses_an_event() {
             "{event:?} is not at {onset}"
         );
     }
+}
+
+#[test]
+fn bounding_boxes_survive_the_seams_too() {
+    let project = beep_project();
+    let mut model =
+        sedge::Model::load(&project.path("model"), sedge::Processor::cpu().device()).unwrap();
+    model.description.decoding[0].boxes = Some(sedge::recipes::Boxes {
+        step_frames: 3,
+        merge_ratio: 2.0,
+        merge_difference: 0.1,
+        longest_frames: 44,
+    });
+    model.save(&project.path("model")).unwrap();
+    assert_finds_each_beep_once(&project);
 }
 
 #[test]
@@ -182,12 +196,14 @@ fn a_bad_recording_is_named_and_the_rest_go_on() {
             .len(),
         2
     );
-    assert_eq!(
-        std::fs::read_dir(project.path("out/scores"))
-            .unwrap()
-            .count(),
-        2
+    assert_eq!(project.files("out/scores").len(), 2);
+    let again = fail(
+        &mut project.sedge("detect model in --out out --scores --device cpu"),
+        1,
     );
+    ["skipping 2 recordings", "2.wav", "3.flac"]
+        .iter()
+        .for_each(|expected| assert_contains(&again, expected));
 
     let before = project.text("out/events.tsv");
     fail(

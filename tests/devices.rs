@@ -25,7 +25,12 @@ fn doctor_passes() {
         .map(|device| (device, ""))
         .chain([("cpu", "avx2")])
     {
-        for (recipe, blocks) in [("dcase2019", 3), ("dcase2023", 7), ("dcase2023-4b", 3)] {
+        for (recipe, blocks) in [
+            ("default", 3),
+            ("dcase2019", 3),
+            ("dcase2023", 7),
+            ("dcase2023-4b", 3),
+        ] {
             let report = succeed(
                 sedge()
                     .args(["doctor", "--json", "--device", device, "--recipe", recipe])
@@ -51,7 +56,7 @@ fn training_and_scores_agree_between_devices() {
         )));
         if device == "cpu" {
             succeed(&mut project.sedge(
-                "train --audio audio --strong strong.tsv --steps 60 --device cpu --out run",
+                "train --audio audio --strong strong.tsv --recipe dcase2019 --steps 60 --device cpu --out run",
             ));
         }
         succeed(&mut project.sedge(&format!(

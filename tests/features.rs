@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::support::{python, shared, succeed};
 
-fn baselines() -> [FeatureConfig; 3] {
-    ["dcase2019", "dcase2023-4b", "dcase2023"]
+fn baselines() -> [FeatureConfig; 4] {
+    ["dcase2019", "dcase2023-4b", "dcase2023", "default"]
         .map(|name| sedge::Recipe::load(name, &[] as &[&str]).unwrap().features)
 }
 

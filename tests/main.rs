@@ -2,6 +2,8 @@
 //! linked once.
 
 mod aggregate;
+mod batch;
+mod browser;
 mod compare;
 mod convert;
 mod dataset;
@@ -9,9 +11,15 @@ mod detect;
 mod devices;
 mod evaluate;
 mod features;
+mod field_training;
+mod fitting;
 mod formats;
+mod interruption;
+mod live;
 mod parity;
 mod report;
+mod review;
 mod support;
+mod synth;
 mod teacher;
 mod train;

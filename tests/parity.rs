@@ -177,6 +177,11 @@ fn a_network_that_fits_no_tile_agrees_with_pytorch() {
 }
 
 #[test]
+fn default_agrees_with_pytorch() {
+    compare("default", &["network.dropout=0"], 10, 3, 128);
+}
+
+#[test]
 fn dcase2023_agrees_with_pytorch() {
     compare("dcase2023", &["network.dropout=0"], 10, 2, 626);
 }

@@ -1,6 +1,7 @@
 //! What the end-to-end tests share.
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     process::{Command, Output},
 };
@@ -69,6 +70,11 @@ pub fn fail(command: &mut Command, status: i32) -> String {
     String::from_utf8(finish(command, status).stderr).unwrap()
 }
 
+/// Runs a command that must succeed, and returns its standard error.
+pub fn notes(command: &mut Command) -> String {
+    fail(command, 0)
+}
+
 pub fn assert_contains(text: &str, expected: &str) {
     assert!(text.contains(expected), "{expected:?} is not in:\n{text}");
 }
@@ -135,12 +141,36 @@ impl Project {
         command
     }
 
-    /// `sedge train` of the small network on the CPU.
+    /// `sedge train` of the small network on the CPU, with `dcase2019` unless another recipe is named.
     pub fn train(&self, arguments: &str) -> Command {
+        let recipe = if arguments.contains("--recipe") {
+            ""
+        } else {
+            "--recipe dcase2019"
+        };
         self.sedge(&format!(
-            "train --audio audio --device cpu {} {arguments}",
+            "train --audio audio --device cpu {} {recipe} {arguments}",
             Self::SMALL
         ))
+    }
+
+    /// The files in a folder and below it, and what they hold. Hidden folders are left out.
+    pub fn files(&self, relative: &str) -> BTreeMap<String, Vec<u8>> {
+        let mut files = BTreeMap::new();
+        for entry in std::fs::read_dir(self.path(relative)).into_iter().flatten() {
+            let name = entry.unwrap().file_name().into_string().unwrap();
+            let path = format!("{relative}/{name}");
+            if !self.path(&path).is_dir() {
+                files.insert(name, self.read(&path));
+            } else if !name.starts_with('.') {
+                files.extend(
+                    self.files(&path)
+                        .into_iter()
+                        .map(|(below, bytes)| (format!("{name}/{below}"), bytes)),
+                );
+            }
+        }
+        files
     }
 
     /// The names of the clips.

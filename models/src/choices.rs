@@ -71,12 +71,16 @@ pub enum Derived {
     Sequential,
 }
 
-/// Whether the frame in which an event ends is a positive target (`Ceil`) or not (`Floor`).
+/// Which frames an event marks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum OffsetRounding {
+    /// From the frame in which it starts, without the one in which it ends.
     Floor,
+    /// With that one too.
     Ceil,
+    /// Between the frame edges nearest to its own, and at least one.
+    Nearest,
 }
 
 impl From<OffsetRounding> for Rounding {
@@ -84,8 +88,30 @@ impl From<OffsetRounding> for Rounding {
         match rounding {
             OffsetRounding::Floor => Self::Floor,
             OffsetRounding::Ceil => Self::Ceil,
+            OffsetRounding::Nearest => Self::Nearest,
         }
     }
+}
+
+/// A setting that training can fit to the data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Fitted {
+    #[serde(rename = "features.sample_rate")]
+    SampleRate,
+    #[serde(rename = "features.min_frequency")]
+    MinFrequency,
+    #[serde(rename = "features.max_frequency")]
+    MaxFrequency,
+    #[serde(rename = "features.hop")]
+    Hop,
+    #[serde(rename = "features.fft_size")]
+    FftSize,
+    #[serde(rename = "network.window_frames")]
+    WindowFrames,
+    #[serde(rename = "training.batch")]
+    Batch,
+    #[serde(rename = "training.min_steps")]
+    MinSteps,
 }
 
 /// What chooses the best checkpoint.

@@ -11,8 +11,8 @@ mod load;
 mod recipe;
 
 pub use choices::{
-    Block, Derived, FrameLoss, Head, Initialisation, Kept, OffsetRounding, Scaling, Selection,
-    TeacherStart,
+    Block, Derived, Fitted, FrameLoss, Head, Initialisation, Kept, OffsetRounding, Scaling,
+    Selection, TeacherStart,
 };
 pub use load::{BUILT_IN, RecipeError};
-pub use recipe::{Decoding, Loss, Network, Recipe, Teacher, Training};
+pub use recipe::{Augment, Boxes, Decoding, Loss, Network, Recipe, Teacher, Training};

@@ -1,14 +1,17 @@
 //! Reading a recipe: a built-in one or a file, on top of its base, under single overrides.
 
-use std::path::Path;
+use std::{fs::File, io::Read, path::Path};
 
 use serde::Deserialize;
 use toml::{Table, Value};
 
 use crate::Recipe;
 
+const MOST_BYTES: u64 = 1 << 20;
+
 /// The names and texts of the recipes that are compiled in.
 pub const BUILT_IN: &[(&str, &str)] = &[
+    ("default", include_str!("../default.toml")),
     ("dcase2019", include_str!("../dcase2019.toml")),
     (
         "dcase2019-sequential",
@@ -45,13 +48,17 @@ impl Recipe {
             let setting = setting.as_ref();
             let place = format!("setting `{setting}`");
             let one = parse_override(setting).ok_or_else(|| error(&place, "expected KEY=VALUE"))?;
+            stop_fitting(&mut table, &one);
             merge(&mut table, one);
             from_table(&table).map_err(|cause| error(&place, cause))?;
         }
         let recipe = from_table(&table).map_err(|cause| error(name_or_path, cause))?;
-        recipe
-            .validate()
-            .map_err(|cause| error(format!("recipe {name_or_path}"), cause))?;
+        // A setting may be at odds only with one that has yet to be fitted.
+        let checked = match recipe.fit[..] {
+            [] => recipe.validate(),
+            _ => recipe.network.validate_layers(recipe.features.bands),
+        };
+        checked.map_err(|cause| error(format!("recipe {name_or_path}"), cause))?;
         Ok(recipe)
     }
 
@@ -80,7 +87,14 @@ fn built_in_names() -> String {
 
 fn read(path: &Path) -> Result<String, RecipeError> {
     let unreadable = |cause| error(path.display(), format!("{cause}; {}", built_in_names()));
-    let bytes = std::fs::read(path).map_err(unreadable)?;
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(unreadable)? as u64 > MOST_BYTES {
+        return Err(error(
+            path.display(),
+            "it is larger than 1 MiB, so it is no recipe",
+        ));
+    }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
@@ -105,6 +119,7 @@ fn resolve(name: &str, text: &str) -> Result<Table, RecipeError> {
     let unknown = || error(name, format!("unknown base {base}; {}", built_in_names()));
     let base_text = base.as_str().and_then(built_in).ok_or_else(unknown)?;
     let mut table = resolve(name, base_text)?;
+    stop_fitting(&mut table, &own);
 
     // One setting at a time, because a merged table no longer knows its lines.
     let spans = toml::de::DeTable::parse(text)
@@ -131,6 +146,17 @@ fn resolve(name: &str, text: &str) -> Result<Table, RecipeError> {
         }
     }
     Ok(table)
+}
+
+/// A setting that the user gives is no longer fitted.
+fn stop_fitting(table: &mut Table, changes: &Table) {
+    let is_given = |path: &str| {
+        let (section, key) = path.split_once('.')?;
+        changes.get(section)?.get(key)
+    };
+    if let Some(Value::Array(paths)) = table.get_mut("fit") {
+        paths.retain(|path| path.as_str().and_then(is_given).is_none());
+    }
 }
 
 fn nest(key: &str, value: Value) -> Table {
@@ -164,7 +190,7 @@ fn merge(table: &mut Table, changes: Table) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Derived, FrameLoss};
+    use crate::{Derived, Fitted, FrameLoss};
 
     const NONE: &[&str] = &[];
 
@@ -189,6 +215,23 @@ mod tests {
         let recipe = Recipe::load("dcase2019", &settings).unwrap();
         assert_eq!((recipe.loss.weak, recipe.loss.frame), (2.0, FrameLoss::Mse));
         assert_eq!(recipe.network.channels, [8, 8, 24]);
+    }
+
+    #[test]
+    fn a_given_setting_is_not_fitted() {
+        let all = Recipe::load("default", NONE).unwrap().fit;
+        let without_hop: Vec<_> = all
+            .iter()
+            .copied()
+            .filter(|&it| it != Fitted::Hop)
+            .collect();
+        assert!(without_hop.len() < all.len());
+        assert_eq!(
+            Recipe::load("default", &["features.hop=100"]).unwrap().fit,
+            without_hop
+        );
+        let file = resolve("mine.toml", "base = 'default'\n[features]\nhop = 100\n").unwrap();
+        assert_eq!(from_table(&file).unwrap().fit, without_hop);
     }
 
     #[test]
@@ -221,7 +264,7 @@ mod tests {
             message.starts_with("mine.toml:4: unknown field `epoch`"),
             "{message}"
         );
-        let whole = BUILT_IN[0].1.replace("hop =", "hops =");
+        let whole = built_in("dcase2019").unwrap().replace("hop =", "hops =");
         let message = resolve("mine.toml", &whole).unwrap_err().to_string();
         assert!(
             message.starts_with("mine.toml:7: unknown field `hops`"),

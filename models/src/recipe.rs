@@ -7,18 +7,23 @@ use sedge_labels::FrameGrid;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Block, Derived, FrameLoss, Head, Initialisation, Kept, OffsetRounding, Scaling, Selection,
-    TeacherStart,
+    Block, Derived, Fitted, FrameLoss, Head, Initialisation, Kept, OffsetRounding, Scaling,
+    Selection, TeacherStart,
 };
 
 /// Everything that decides how a detector is built and trained.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Recipe {
+    /// The settings that training has yet to fit to the data.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fit: Vec<Fitted>,
     pub features: FeatureConfig,
     pub network: Network,
     pub loss: Loss,
     pub training: Training,
+    #[serde(default)]
+    pub augment: Augment,
     pub teacher: Teacher,
     pub decoding: Decoding,
 }
@@ -84,6 +89,9 @@ pub struct Training {
     pub select: Selection,
     /// The share of the schedule over which the rate ramps up.
     pub warm_up: f64,
+    /// Whether the rate follows half a cosine down to 0.
+    #[serde(default)]
+    pub cosine_decay: bool,
     /// The rate falls to a tenth after this share of the schedule without a better model or a fall.
     pub cut_rate_after: f64,
     /// The run ends after this share of the schedule without a better model.
@@ -92,6 +100,35 @@ pub struct Training {
     pub mixup: f64,
     /// Both parameters of the beta distribution of the mixing weight.
     pub mixup_alpha: f64,
+    /// Whether long recordings give extra windows around rare classes, and at most an equal share of
+    /// each batch to their windows with no events.
+    #[serde(default = "yes")]
+    pub balance: bool,
+    /// Whether each class's decoding is chosen on the validation clips after training.
+    #[serde(default)]
+    pub tune_decoding: bool,
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// Random changes to the training clips. At 0, each is off.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Augment {
+    /// The share of clips with frame targets to which another clip's sound and events are added.
+    pub paste: f64,
+    /// Those clips are rolled in time, and their speed changes by a factor of up to 1 plus this.
+    pub stretch: f64,
+    /// The spectrum moves up or down by up to so many bands.
+    pub shift_bands: f64,
+    /// The level changes by up to this.
+    pub gain_decibels: f64,
+    /// A smooth filter changes each band by up to this.
+    pub filter_decibels: f64,
+    /// Up to this share of the bands, and of the frames, is blanked.
+    pub mask: f64,
 }
 
 /// The mean teacher, which runs when there is unlabelled audio.
@@ -125,6 +162,23 @@ pub struct Decoding {
     pub threshold: f64,
     /// The length of the median filter, in output frames.
     pub median_frames: usize,
+    /// If given, change points set each event's extent, and the threshold only chooses among events.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub boxes: Option<Boxes>,
+}
+
+/// Change-point sound event bounding boxes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Boxes {
+    /// A change is measured between so many frames before a boundary and so many after it.
+    pub step_frames: usize,
+    /// A gap is bridged if the peaks on both sides stay under its lowest score times this ratio,
+    /// plus the difference.
+    pub merge_ratio: f64,
+    pub merge_difference: f64,
+    /// A box is settled after so many frames, which bounds the delay on live audio.
+    pub longest_frames: usize,
 }
 
 impl Recipe {
@@ -135,6 +189,7 @@ impl Recipe {
         let Self {
             loss,
             training,
+            augment,
             teacher,
             ..
         } = self;
@@ -165,12 +220,22 @@ impl Recipe {
             ("training.cut_rate_after", training.cut_rate_after),
             ("training.stop_after", training.stop_after),
             ("training.mixup", training.mixup),
+            ("augment.paste", augment.paste),
+            ("augment.stretch", augment.stretch),
+            ("augment.mask", augment.mask),
             ("teacher.ramp", teacher.ramp),
             ("teacher.decay", teacher.decay),
         ] {
             within(key, share, 0.0..=1.0)?;
         }
         within("training.mixup_alpha", training.mixup_alpha, 1e-3..=1e3)?;
+        within("augment.shift_bands", augment.shift_bands, 0.0..=64.0)?;
+        within("augment.gain_decibels", augment.gain_decibels, 0.0..=60.0)?;
+        within(
+            "augment.filter_decibels",
+            augment.filter_decibels,
+            0.0..=60.0,
+        )?;
         within("teacher.weight", teacher.weight, 0.0..=1e6)?;
         within("teacher.noise", teacher.noise, 0.0..=1e6)?;
         median_length("teacher.median_frames", teacher.median_frames)?;
@@ -179,13 +244,22 @@ impl Recipe {
 
     fn validate_head(&self) -> Result<(), String> {
         let loss = &self.loss;
-        match self.network.head {
-Head::Linear if loss.frame != FrameLoss::Mse || loss.weak > 0.0 || loss.sequential > 0.0 || self.teacher.sequential_phase =>
-Err("a linear network.head gives no probabilities: it needs loss.frame = \"mse\", weights of 0 for loss.weak and loss.sequential, and no teacher.sequential_phase".into()),
-Head::Ctc if loss.strong > 0.0 || loss.weak > 0.0 =>
-Err("a ctc network.head needs weights of 0 for loss.strong and loss.weak; attention_and_ctc takes them".into()),
-_ => Ok(()),
-}
+        let needs_probabilities = loss.frame != FrameLoss::Mse
+            || loss.weak > 0.0
+            || loss.sequential > 0.0
+            || self.teacher.sequential_phase;
+        let fault = match self.network.head {
+            Head::Linear if needs_probabilities => {
+                "a linear network.head gives no probabilities: it needs loss.frame = \"mse\", \
+                 weights of 0 for loss.weak and loss.sequential, and no teacher.sequential_phase"
+            }
+            Head::Ctc if loss.strong > 0.0 || loss.weak > 0.0 => {
+                "a ctc network.head needs weights of 0 for loss.strong and loss.weak; \
+                 attention_and_ctc takes them"
+            }
+            _ => return Ok(()),
+        };
+        Err(fault.into())
     }
 }
 
@@ -193,6 +267,20 @@ impl Network {
     /// Names the first setting, of the network or of its features, that is outside its limits.
     pub fn validate(&self, features: &FeatureConfig) -> Result<(), String> {
         features.validate().map_err(|cause| cause.to_string())?;
+        self.validate_layers(features.bands)?;
+        within("network.window_frames", self.window_frames, 1..=100_000)?;
+        if !self.window_frames.is_multiple_of(self.time_pool()) {
+            let pool = self.time_pool();
+            return Err(format!(
+                "network.window_frames must be a multiple of {pool}, the pooling in time"
+            ));
+        }
+        Ok(())
+    }
+
+    /// The same for the settings that are never fitted to data.
+    pub(crate) fn validate_layers(&self, all_bands: usize) -> Result<(), String> {
+        within("features.bands", all_bands, 1..=1024)?;
         within(
             "the length of network.channels",
             self.channels.len(),
@@ -201,7 +289,7 @@ impl Network {
         if self.pools.len() != self.channels.len() {
             return Err("network.pools must have as many entries as network.channels".into());
         }
-        let mut bands = features.bands;
+        let mut bands = all_bands;
         for (&channels, &[window_frames, window_bands]) in self.channels.iter().zip(&self.pools) {
             within("an entry of network.channels", channels, 1..=512)?;
             within(
@@ -217,10 +305,7 @@ impl Network {
             bands /= window_bands;
         }
         if bands == 0 {
-            return Err(format!(
-                "network.pools leave none of the {} bands",
-                features.bands
-            ));
+            return Err(format!("network.pools leave none of the {all_bands} bands"));
         }
         let outputs = bands * self.channels[self.channels.len() - 1];
         within(
@@ -228,13 +313,6 @@ impl Network {
             outputs,
             1..=16_384,
         )?;
-        within("network.window_frames", self.window_frames, 1..=100_000)?;
-        if !self.window_frames.is_multiple_of(self.time_pool()) {
-            let pool = self.time_pool();
-            return Err(format!(
-                "network.window_frames must be a multiple of {pool}, the pooling in time"
-            ));
-        }
         within("network.padding_value", self.padding_value, -1e6..=1e6)?;
         within("network.norm_epsilon", self.norm_epsilon, 1e-12..=1.0)?;
         within("network.norm_momentum", self.norm_momentum, 1e-6..=1.0)?;
@@ -262,6 +340,20 @@ impl Decoding {
     /// Names the first setting that is outside its limits.
     pub fn validate(&self) -> Result<(), String> {
         within("decoding.threshold", self.threshold, 0.0..=1.0)?;
+        if let Some(boxes) = self.boxes {
+            within("decoding.boxes.step_frames", boxes.step_frames, 1..=1000)?;
+            within("decoding.boxes.merge_ratio", boxes.merge_ratio, 1.0..=1e6)?;
+            within(
+                "decoding.boxes.merge_difference",
+                boxes.merge_difference,
+                0.0..=1.0,
+            )?;
+            within(
+                "decoding.boxes.longest_frames",
+                boxes.longest_frames,
+                1..=100_000,
+            )?;
+        }
         median_length("decoding.median_frames", self.median_frames)
     }
 }

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use sedge_compute::{Processor, download, upload};
-use sedge_feature::{FrontEnd, MelStream, Summary};
+use sedge_feature::{AudioReader, Channel, FrontEnd, MelStream, Summary};
 use sedge_labels::Event;
 use sedge_model::{Mode, Model};
 
 use crate::{
-    Decoder, Error, Frame,
+    Decoder, Error, Found, Frame,
     windows::{WindowBatch, Windows},
 };
 
@@ -18,8 +18,9 @@ const CPU_WINDOWS_PER_THREAD: usize = 3;
 /// A model that is ready to run. Threads can share one.
 pub struct Detector {
     model: Model,
-    front_end: FrontEnd,
+    pub(crate) front_end: FrontEnd,
     windows_per_batch: usize,
+    pub(crate) channel: Channel,
 }
 
 /// What was found in one recording.
@@ -27,11 +28,19 @@ pub struct Detector {
 pub struct Detection {
     /// In order of onset.
     pub events: Vec<Event>,
-    /// The duration, and what had to be salvaged.
+    /// What stayed under the model's thresholds, for [`Thresholds`](crate::Thresholds) to choose from.
+    pub candidates: Vec<Event>,
+    /// The duration, the start time, and what had to be salvaged.
     pub audio: Summary,
 }
 
 impl Detector {
+    /// Loads a model file, or the one in a run folder, to run on the CPU.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let processor = Processor::cpu();
+        Self::new(Model::load(path.as_ref(), processor.device())?, &processor)
+    }
+
     /// Moves `model` to `processor`.
     pub fn new(mut model: Model, processor: &Processor) -> Result<Self, Error> {
         let windows_per_batch = match processor.adapter() {
@@ -52,7 +61,13 @@ impl Detector {
             model,
             front_end,
             windows_per_batch,
+            channel: Channel::Mean,
         })
+    }
+
+    /// Reads this channel of each file, in place of the mean of all.
+    pub fn with_channel(self, channel: Channel) -> Self {
+        Self { channel, ..self }
     }
 
     pub fn model(&self) -> &Model {
@@ -77,7 +92,8 @@ impl Detector {
         path: impl AsRef<Path>,
         on_frame: impl FnMut(Frame) -> Result<(), Error>,
     ) -> Result<Detection, Error> {
-        self.run(self.front_end.open(path.as_ref())?, on_frame)
+        let reader = AudioReader::open_channel(path.as_ref(), self.channel)?;
+        self.run(self.front_end.stream(reader), on_frame)
     }
 
     fn run(
@@ -93,21 +109,23 @@ impl Detector {
                 || self.scores(batch),
                 || windows.next_batch(self.windows_per_batch),
             );
-            if scores.iter().any(|score| score.is_nan()) {
-                return Err(Error::NotANumber);
-            }
-            decoder.push(&scores, &mut on_frame)?;
+            decoder.push(&scores?, &mut on_frame)?;
             batch = next?;
         }
         let audio = windows.stream.summary().clone();
+        let Found { events, candidates } = decoder.finish(audio.seconds(), on_frame)?;
         Ok(Detection {
-            events: decoder.finish(audio.seconds(), on_frame)?,
+            events,
+            candidates,
             audio,
         })
     }
 
     /// The kept frames of each window, joined.
-    fn scores(&self, WindowBatch { input, kept }: WindowBatch) -> Vec<f32> {
+    pub(crate) fn scores(
+        &self,
+        WindowBatch { input, kept }: WindowBatch,
+    ) -> Result<Vec<f32>, Error> {
         let network = &self.model.network;
         let output = network
             .forward(
@@ -119,9 +137,12 @@ impl Detector {
         let [_, frames, classes] = output.dims();
         let scores = download(output);
         let windows = scores.chunks_exact(frames * classes).zip(kept);
-        windows
-            .flat_map(|(window, kept)| &window[kept.start * classes..kept.end * classes])
-            .copied()
-            .collect()
+        let kept =
+            windows.flat_map(|(window, kept)| &window[kept.start * classes..kept.end * classes]);
+        let joined: Vec<_> = kept.copied().collect();
+        if joined.iter().any(|score| score.is_nan()) {
+            return Err(Error::NotANumber);
+        }
+        Ok(joined)
     }
 }

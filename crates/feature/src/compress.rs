@@ -6,11 +6,12 @@ use fearless_simd::{Level, dispatch, prelude::*};
 
 use crate::Compression;
 
-pub(crate) fn compress(level: Level, compression: Compression, values: &mut [f32]) {
+pub(crate) fn compress(level: Level, compression: Compression, bands: usize, values: &mut [f32]) {
     if let Compression::Decibels {
         min_magnitude,
         max_magnitude,
         range,
+        background: share,
     } = compression
     {
         let limits = [
@@ -18,7 +19,39 @@ pub(crate) fn compress(level: Level, compression: Compression, values: &mut [f32
             max_magnitude.map_or(f32::MAX, |most| most as f32),
         ];
         dispatch!(level, simd => to_decibels(simd, limits, range, values));
+        if let Some(share) = share {
+            let levels = background(values, bands);
+            for frame in values.chunks_exact_mut(bands) {
+                frame
+                    .iter_mut()
+                    .zip(&levels)
+                    .for_each(|(value, level)| *value -= share as f32 * level);
+            }
+        }
     }
+}
+
+/// Each band's level between the sounds in some frames: the mean of its values up to their mean.
+/// Sounds that fill most of the frames hardly raise it.
+pub fn background(frames: &[f32], bands: usize) -> Vec<f32> {
+    let mean_up_to = |limits: &[f32]| {
+        let (mut sums, mut counts) = (vec![0.0; bands], vec![0.0; bands]);
+        for frame in frames.chunks_exact(bands) {
+            for (((sum, count), &value), &limit) in
+                sums.iter_mut().zip(&mut counts).zip(frame).zip(limits)
+            {
+                let weight = f32::from(value <= limit);
+                *sum += weight * value;
+                *count += weight;
+            }
+        }
+        // Rounding can put the mean of equal values just under them all.
+        let means = sums.iter().zip(counts).zip(limits);
+        means
+            .map(|((sum, count), &limit)| if count > 0.0 { sum / count } else { limit })
+            .collect::<Vec<_>>()
+    };
+    mean_up_to(&mean_up_to(&vec![f32::MAX; bands]))
 }
 
 #[inline(always)]
@@ -57,14 +90,25 @@ fn ln(value: f32) -> f32 {
 mod tests {
     use super::*;
 
+    #[test]
+    fn a_long_sound_does_not_raise_the_background() {
+        let frames: Vec<_> = (0..10)
+            .flat_map(|frame| [if frame < 8 { 30.0 } else { -20.0 }, 0.1])
+            .collect();
+        let levels = background(&frames, 2);
+        assert!(levels[0] == -20.0 && (levels[1] - 0.1).abs() < 1e-6);
+    }
+
     fn decibels(range: Option<f64>, mut values: Vec<f32>) -> Vec<f32> {
         compress(
             sedge_simd::level(),
             Compression::Decibels {
+                background: None,
                 max_magnitude: None,
                 min_magnitude: 1e-5,
                 range,
             },
+            1,
             &mut values,
         );
         values

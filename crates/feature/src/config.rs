@@ -91,6 +91,9 @@ pub enum Compression {
         /// If given, no value stays more than this many dB below the window's maximum.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         range: Option<f64>,
+        /// If given, this share of each band's [`background`](crate::background) is then subtracted.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        background: Option<f64>,
     },
     /// Magnitudes stay linear. Without the braces serde would accept unknown keys here.
     None {},
@@ -123,11 +126,15 @@ impl FeatureConfig {
             min_magnitude,
             max_magnitude,
             range,
+            background,
         } = self.compression
         {
             within("compression.min_magnitude", min_magnitude, 1e-15..=1.0)?;
             if let Some(most) = max_magnitude {
                 within("compression.max_magnitude", most, min_magnitude..=1e30)?;
+            }
+            if let Some(share) = background {
+                within("compression.background", share, 0.0..=1.0)?;
             }
             if let Some(range) = range {
                 within("compression.range", range, 1.0..=300.0)?;

@@ -52,7 +52,12 @@ impl FrontEnd {
     /// The floor depends on the window's maximum, so pass exactly the frames that the network
     /// sees together, without padding.
     pub fn compress(&self, window: &mut [f32]) {
-        crate::compress::compress(self.level, self.config.compression, window);
+        crate::compress::compress(
+            self.level,
+            self.config.compression,
+            self.config.bands,
+            window,
+        );
     }
 
     /// The most seconds by which a pipe at `sample_rate` must have run past a frame's centre

@@ -29,6 +29,7 @@ mod resampled;
 mod spectrogram;
 mod start;
 
+pub use compress::background;
 pub use config::{Compression, ConfigError, FeatureConfig, MelScale, Padding, Window};
 pub use decode::{AudioReader, Channel, Encoding, RawPcm, Summary};
 pub use error::{AudioError, Cause, ParseError};

@@ -7,23 +7,24 @@ pub(crate) struct Band {
     pub(crate) weights: Vec<f32>,
 }
 
+impl FeatureConfig {
+    /// In Hz. Band `i` rises from edge `i`, peaks at the next, and ends at the one after.
+    pub fn band_edges(&self) -> Vec<f64> {
+        let [low, high] =
+            [self.min_frequency, self.max_frequency].map(|hertz| to_mel(self.mel_scale, hertz));
+        let mels =
+            (0..self.bands + 2).map(|i| low + (high - low) * i as f64 / (self.bands + 1) as f64);
+        mels.map(|mel| to_hertz(self.mel_scale, mel)).collect()
+    }
+}
+
 pub(crate) fn bands(config: &FeatureConfig) -> Vec<Band> {
-    let scale = config.mel_scale;
-    let (low, high) = (
-        to_mel(scale, config.min_frequency),
-        to_mel(scale, config.max_frequency),
-    );
-    let edge = |i: usize| {
-        to_hertz(
-            scale,
-            low + (high - low) * i as f64 / (config.bands + 1) as f64,
-        )
-    };
+    let edges = config.band_edges();
     let spacing = f64::from(config.sample_rate) / config.fft_size as f64;
     let bin_above = |hertz: f64| ((hertz / spacing).ceil() as usize).min(config.fft_size / 2 + 1);
     (0..config.bands)
         .map(|band| {
-            let (lower, centre, upper) = (edge(band), edge(band + 1), edge(band + 2));
+            let (lower, centre, upper) = (edges[band], edges[band + 1], edges[band + 2]);
             let peak = if config.normalise_area {
                 2.0 / (upper - lower)
             } else {

@@ -3,6 +3,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+use walkdir::WalkDir;
+
+const DRAFT_PREFIX: &str = ".sedge-";
+const DRAFT_SUFFIX: &str = ".draft";
 
 /// A buffered file that appears under its name only when it is complete.
 ///
@@ -33,6 +37,17 @@ impl AtomicFile {
         let mut file = Self::create(path)?;
         fill(&mut file)?;
         file.commit()
+    }
+
+    /// Removes what killed processes left in a folder that the caller has locked, down to `depth`.
+    /// A leftover does no harm, so a failure is none of the caller's.
+    pub fn remove_drafts(folder: &Path, depth: usize) {
+        for entry in WalkDir::new(folder).max_depth(depth).into_iter().flatten() {
+            let name = entry.file_name().to_string_lossy();
+            if name.starts_with(DRAFT_PREFIX) && name.ends_with(DRAFT_SUFFIX) {
+                drop(fs::remove_file(entry.path()));
+            }
+        }
     }
 
     /// Puts the file on disk and in place of any earlier one.
@@ -67,7 +82,8 @@ fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
         return Err(io::Error::other("it exists and is not a regular file"));
     }
     tempfile::Builder::new()
-        .prefix(".sedge-")
+        .prefix(DRAFT_PREFIX)
+        .suffix(DRAFT_SUFFIX)
         .make_in(path.parent().unwrap_or(path), |draft| {
             fs::File::create_new(draft)
         })

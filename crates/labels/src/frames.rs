@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use crate::error::{UnknownClass, class_index};
 use crate::event::Event;
 use crate::sequential::Edge;
@@ -9,11 +11,12 @@ pub struct FrameGrid {
     pub sample_rate: u32,
 }
 
-/// Whether the frame in which an event ends is active (`Ceil`) or not (`Floor`).
+/// Which frame edge stands for a time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rounding {
     Floor,
     Ceil,
+    Nearest,
 }
 
 impl FrameGrid {
@@ -23,13 +26,32 @@ impl FrameGrid {
         (sample * 1e6 / f64::from(self.sample_rate)).round() / 1e6
     }
 
-    /// The frame edge at or before a time (`Floor`), or at or after it (`Ceil`).
+    /// The frame edge at or before a time (`Floor`), at or after it (`Ceil`), or nearest to it.
     pub fn frame(self, seconds: f64, rounding: Rounding) -> usize {
         // Going by the nearest sample keeps a time that lies on an edge from slipping off it.
         let sample = (seconds * f64::from(self.sample_rate)).round() as usize;
         match rounding {
             Rounding::Floor => sample / self.samples_per_frame,
             Rounding::Ceil => sample.div_ceil(self.samples_per_frame),
+            Rounding::Nearest => (sample + self.samples_per_frame / 2) / self.samples_per_frame,
+        }
+    }
+
+    /// The frames that an event marks: from the one it starts in up to its rounded offset. With
+    /// `Nearest` the onset is rounded too, and a brief event marks the frame at its middle.
+    pub fn span(self, onset: f64, offset: f64, rounding: Rounding) -> Range<usize> {
+        let end = self.frame(offset, rounding);
+        if rounding != Rounding::Nearest {
+            return self.frame(onset, Rounding::Floor)..end;
+        }
+        let (start, middle) = (
+            self.frame(onset, rounding),
+            self.frame(onset.midpoint(offset), Rounding::Floor),
+        );
+        if start < end {
+            start..end
+        } else {
+            middle..middle + 1
         }
     }
 }
@@ -44,8 +66,7 @@ pub struct FrameMatrix {
 }
 
 impl FrameMatrix {
-    /// Each event activates the frames from the one it starts in up to its rounded offset. What
-    /// lies outside `0..frames` is cut off.
+    /// Each event activates its [`span`](FrameGrid::span). What lies outside `0..frames` is cut off.
     pub fn from_events(
         events: &[Event],
         classes: &[String],
@@ -56,8 +77,8 @@ impl FrameMatrix {
         let mut values = vec![0.0; frames * classes.len()];
         for event in events {
             let class = class_index(classes, &event.class)?;
-            let end = grid.frame(event.offset, offset_rounding).min(frames);
-            for frame in grid.frame(event.onset, Rounding::Floor)..end {
+            let span = grid.span(event.onset, event.offset, offset_rounding);
+            for frame in span.start..span.end.min(frames) {
                 values[frame * classes.len() + class] = 1.0;
             }
         }

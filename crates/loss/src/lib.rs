@@ -8,4 +8,4 @@ mod pointwise;
 
 pub use ctc::Ctc;
 pub use ctl::{Ctl, Sequence, ctl_against_teacher, oracle};
-pub use pointwise::Targets;
+pub use pointwise::{NO_TARGET, Targets};

@@ -5,7 +5,7 @@ use cubecl::prelude::*;
 use sedge_compute::{Flat, indexed_kernel, upload, with_gradient};
 
 /// Stands in for the target of a score that has none.
-const ABSENT: f32 = -1.0;
+pub const NO_TARGET: f32 = -1.0;
 
 /// Targets from 0 to 1 for the scores of a batch, clip by clip. A score with no target enters no
 /// loss.
@@ -20,8 +20,8 @@ impl Targets {
     pub fn push(&mut self, values: &[f32], len: usize) {
         let end = self.values.len() + len;
         self.values.extend_from_slice(values);
-        self.values.resize(end, ABSENT);
-        self.count += values.len();
+        self.values.resize(end, NO_TARGET);
+        self.count += values.iter().filter(|&&value| value != NO_TARGET).count();
     }
 
     /// The number of scores that have a target.

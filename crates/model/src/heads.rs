@@ -19,6 +19,36 @@ pub(crate) fn token_count(classes: usize) -> usize {
 }
 
 impl Crnn {
+    /// A network for other classes. Each takes the outputs of this network's class at its place in
+    /// `origins`, or else new random ones.
+    pub fn with_classes(&self, origins: &[Option<usize>], seed: u64) -> Self {
+        let device = self.device();
+        let fresh = Self::random(&self.config, self.bands, origins.len(), seed, &device);
+        let (mut tensors, new_tensors) = (self.name(self.slots()), fresh.name(fresh.slots()));
+        for (name, mut new) in new_tensors
+            .into_iter()
+            .filter(|(name, _)| name.contains("_head."))
+        {
+            let rows: Vec<_> = if name.starts_with("ctc") {
+                let tokens = origins
+                    .iter()
+                    .flat_map(|origin| [1, 2].map(|edge| Some(2 * (*origin)? + edge)));
+                [Some(0)].into_iter().chain(tokens).collect()
+            } else {
+                origins.to_vec()
+            };
+            let width = new.values.len() / rows.len();
+            for (row, origin) in new.values.chunks_exact_mut(width).zip(rows) {
+                if let Some(origin) = origin {
+                    row.copy_from_slice(&tensors[&name].values[origin * width..][..width]);
+                }
+            }
+            tensors.insert(name, new);
+        }
+        Self::new(&self.config, self.bands, origins.len(), &tensors, &device)
+            .expect("only the heads changed")
+    }
+
     /// The widened logits of a head, and their shape.
     fn logits(
         &self,

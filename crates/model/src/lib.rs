@@ -12,6 +12,6 @@ mod network;
 pub mod oracle;
 mod tensor_file;
 
-pub use model::{Description, Model, Standardiser};
+pub use model::{Description, MODEL_FILE, Model, Standardiser};
 pub use network::{Crnn, Mode, Output};
 pub use tensor_file::{FileError, NamedTensors, TensorFile, Values};

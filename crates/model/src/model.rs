@@ -8,8 +8,10 @@ use sedge_labels::FrameGrid;
 use sedge_recipes::{Decoding, Network, Scaling};
 use serde::{Deserialize, Serialize};
 
-use crate::{Crnn, FileError, TensorFile, Values};
+use crate::{Crnn, FileError, TensorFile, Values, tensor_file::checksum};
 
+/// The name of the model within a run folder.
+pub const MODEL_FILE: &str = "model.safetensors";
 const MEAN: &str = "input.mean";
 const DEVIATION: &str = "input.deviation";
 
@@ -78,7 +80,13 @@ impl Model {
         }
     }
 
+    /// Reads a model file, or the one in a run folder.
     pub fn load(path: &Path, device: &Device) -> Result<Self, FileError> {
+        let path = &if path.is_dir() {
+            path.join(MODEL_FILE)
+        } else {
+            path.into()
+        };
         Self::from_file(TensorFile::read(path)?, device)
             .map_err(|cause| FileError::damaged(path, cause))
     }
@@ -86,6 +94,17 @@ impl Model {
     /// Writes the model atomically.
     pub fn save(&self, path: &Path) -> io::Result<()> {
         self.to_file().write(path)
+    }
+
+    /// Tells this model from any other.
+    pub fn fingerprint(&self) -> String {
+        let TensorFile {
+            description,
+            tensors,
+        } = self.to_file();
+        let text =
+            serde_json::to_string(&description).expect("a description has only what JSON holds");
+        format!("{:016x}", u64::from_le_bytes(checksum(&text, &tensors)))
     }
 
     pub fn to_file(&self) -> TensorFile<Description> {

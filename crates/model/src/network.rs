@@ -20,7 +20,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Crnn {
     pub(crate) config: Network,
-    bands: usize,
+    pub(crate) bands: usize,
     pub(crate) classes: usize,
     pub(crate) layout: Arc<Layout>,
     slots: Vec<Flat>,

@@ -13,8 +13,9 @@ use sedge_labels::AtomicFile;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use twox_hash::XxHash3_64;
 
-/// Raise this, and keep a reader for the old one, when a stored file changes its meaning.
-const FORMAT_VERSION: u32 = 1;
+/// Raise this when an earlier release could no longer read a stored file. Version 2 only adds
+/// settings, whose defaults are what version 1 did.
+const FORMAT_VERSION: u32 = 2;
 
 // One key, because safetensors writes several in no fixed order.
 const METADATA_KEY: &str = "sedge";
@@ -146,7 +147,7 @@ impl<D: DeserializeOwned> TensorFile<D> {
     }
 }
 
-fn checksum(header: &str, tensors: &NamedTensors) -> [u8; 8] {
+pub(crate) fn checksum(header: &str, tensors: &NamedTensors) -> [u8; 8] {
     let mut hasher = XxHash3_64::new();
     hasher.write(header.as_bytes());
     for tensor in tensors.values() {

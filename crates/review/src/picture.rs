@@ -48,6 +48,7 @@ impl Picture {
             mel_scale: MelScale::Slaney,
             normalise_area: false,
             compression: Compression::Decibels {
+                background: None,
                 min_magnitude: 1e-10,
                 max_magnitude: None,
                 range: None,

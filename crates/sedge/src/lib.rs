@@ -1,11 +1,8 @@
 //! Sound event detection: train on labelled audio, detect events, score the result.
 //!
 //! ```no_run
-//! use sedge::{DeviceChoice, Detector, Model, Processor};
-//!
-//! let processor = Processor::open(DeviceChoice::Cpu)?;
-//! let model = Model::load("run/model.safetensors".as_ref(), processor.device())?;
-//! for event in Detector::new(model, &processor)?.detect_file("dawn.flac")?.events {
+//! let detector = sedge::Detector::load("run/model.safetensors")?;
+//! for event in detector.detect_file("dawn.flac")?.events {
 //!     println!("{} from {} s to {} s", event.class, event.onset, event.offset);
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -21,5 +18,6 @@ pub use sedge_labels::{self as labels, Event};
 pub use sedge_loss as loss;
 pub use sedge_model::{self as model, Model};
 pub use sedge_recipes::{self as recipes, Recipe};
+pub use sedge_review as review;
 pub use sedge_synth as synth;
 pub use sedge_train as train;

@@ -2,9 +2,12 @@
 
 mod cli;
 
-use std::{io, process::ExitCode};
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Sound event detection: train on labelled audio, detect events, score the result.
 #[derive(Parser)]
@@ -25,6 +28,10 @@ enum Command {
     Train(cli::train::Args),
     /// Find events in recordings
     Detect(cli::detect::Args),
+    /// Join the shards of a detection run
+    Merge(cli::merge::Args),
+    /// Make a page on which to hear, accept and reject detections
+    Review(cli::review::Args),
     /// Score a system's events or frame scores against a reference
     Evaluate(cli::evaluate::Args),
     /// Rank several systems by each metric
@@ -33,10 +40,16 @@ enum Command {
     Convert(cli::convert::Args),
     /// Make soft or hard labels from a crowd's votes
     Aggregate(cli::aggregate::Args),
+    /// Mix labelled soundscapes from folders of events and backgrounds
+    Synth(cli::synth::Args),
     /// List, fetch and check public data sets
     Dataset(cli::dataset::Args),
+    /// List and print the built-in recipes
+    Recipe(cli::recipe::Args),
     /// List the devices, and check every kernel on one
     Doctor(cli::doctor::Args),
+    /// Print the script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -49,8 +62,13 @@ fn main() -> ExitCode {
         Command::Compare(args) => cli::compare::run(args, json),
         Command::Convert(args) => cli::convert::run(args, json),
         Command::Aggregate(args) => cli::aggregate::run(args, json),
+        Command::Synth(args) => cli::synth::run(args, json),
         Command::Dataset(args) => cli::dataset::run(args, json),
+        Command::Merge(args) => cli::merge::run(args, json),
+        Command::Review(args) => cli::review::run(args, json),
+        Command::Recipe(args) => cli::recipe::run(args, json),
         Command::Doctor(args) => cli::doctor::run(args, json),
+        Command::Completions { shell } => print_completions(shell),
     };
     let Err(error) = result else {
         return ExitCode::SUCCESS;
@@ -67,4 +85,11 @@ fn main() -> ExitCode {
     }
     cli::console::note(format_args!("error: {error:#}"));
     ExitCode::FAILURE
+}
+
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    // The generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "sedge", &mut script);
+    Ok(io::stdout().write_all(&script)?)
 }

@@ -7,76 +7,75 @@ use std::{
 };
 
 use rayon::prelude::*;
-use sedge_feature::FrontEnd;
-use sedge_labels::Rounding;
+use sedge_feature::{Channel, FrontEnd};
 use sedge_model::Standardiser;
 use sedge_recipes::Recipe;
 use twox_hash::XxHash3_64;
 
 use crate::{
-    Error, Example, Job, Progress,
-    example::Cutter,
+    ClassSummary, DataSummary, Error, Example, Job, Progress, balance,
+    cutter::{Cutter, Recording},
     objective::is_feasible,
-    sampler,
-    sources::{self, Source},
+    sampler::{self, Purpose},
+    sources::Source,
     store::Store,
+    summary::some_of,
 };
-
-/// What a run trains on.
-#[derive(Clone, Debug)]
-pub struct DataSummary {
-    pub classes: Vec<String>,
-    pub training_clips: usize,
-    /// Of the training clips.
-    pub unlabelled_clips: usize,
-    pub validation_clips: usize,
-    pub seconds: f64,
-}
 
 pub struct Data {
     pub front_end: FrontEnd,
     pub classes: Vec<String>,
     pub training: Vec<Example>,
     pub validation: Vec<Example>,
+    /// Tells one data set from another, wherever it is stored.
+    pub fingerprint: u64,
+    pub summary: DataSummary,
 }
 
 impl Data {
+    /// `base_classes` are those of the model that the run starts from.
     pub fn load(
         job: &Job,
+        sources: &[Source],
+        base_classes: Vec<&String>,
         store: &Store,
         stop: &AtomicBool,
         report: &(dyn Fn(Progress) + Sync),
     ) -> Result<Self, Error> {
-        let (sources, unlabelled) = sources::read(job)?;
-        if unlabelled > 0 {
-            report(Progress::Warning(format!(
-                "{unlabelled} audio files are in no label table, and are not used"
-            )));
+        let labelled: BTreeSet<_> = sources.iter().flat_map(Source::classes).collect();
+        if labelled.is_empty() {
+            return Err(Error::no_class());
         }
-        let classes: BTreeSet<_> = sources.iter().flat_map(Source::classes).cloned().collect();
-        if classes.is_empty() {
-            return Err(Error::Job("the label tables name no class".into()));
-        }
-        let classes: Vec<_> = classes.into_iter().collect();
+        let classes: BTreeSet<_> = labelled.iter().copied().chain(base_classes).collect();
+        let classes: Vec<_> = classes.into_iter().cloned().collect();
+        let unlabelled_classes: Vec<_> = (0..classes.len())
+            .filter(|&it| !labelled.contains(&classes[it]))
+            .collect();
+        warn_of_missing_labels(
+            sources,
+            unlabelled_classes.iter().map(|&it| &classes[it]),
+            report,
+        );
         let front_end =
             FrontEnd::new(&job.recipe.features).map_err(|cause| Error::Job(cause.to_string()))?;
         let cutter = Cutter {
             recipe: &job.recipe,
             classes: &classes,
+            unlabelled_classes: &unlabelled_classes,
         };
         report(Progress::Reading {
             recordings: sources.len(),
         });
-        let read = |source: &Source| {
+        let read = |source| {
             if stop.load(Ordering::Relaxed) {
                 return Err(Error::InterruptedEarly);
             }
-            let (mel, audio) = store.features(&front_end, &source.path)?;
+            let excerpts = cutter.excerpts(source);
+            let (mel, audio) =
+                store.features(&front_end, &source.path, job.channel, excerpts.as_deref())?;
             let seconds = audio.seconds;
             let late = source
-                .events
-                .iter()
-                .flatten()
+                .known_events()
                 .filter(|event| event.onset >= seconds)
                 .count();
             let late = (late > 0).then(|| {
@@ -89,40 +88,83 @@ impl Data {
                 )));
             }
             report(Progress::Read);
-            cutter.cut(source, &mel, seconds)
+            let recording = Recording {
+                source,
+                mel,
+                seconds,
+            };
+            Ok((cutter.cut(&recording)?, recording))
         };
-        let recordings: Vec<_> = sources.par_iter().map(read).collect::<Result<_, _>>()?;
+        let (clips, recordings): (Vec<_>, Vec<_>) =
+            sources.par_iter().map(read).collect::<Result<_, _>>()?;
 
         let held_out = match job.hold_out {
-            Some(_) => sources
-                .iter()
-                .map(|source| source.held_out.is_some())
-                .collect(),
-            None => sampler::hold_out(&sources, job.recipe.training.validation_share, job.seed),
+            Some(_) => sources.iter().map(|source| source.is_held_out).collect(),
+            None => {
+                let training = &job.recipe.training;
+                sampler::hold_out(
+                    sources,
+                    training.validation_share,
+                    training.tune_decoding,
+                    job.seed,
+                )
+            }
         };
-        let mut data = Self {
-            front_end,
-            classes,
-            training: Vec::new(),
-            validation: Vec::new(),
-        };
-        for (examples, held_out) in recordings.into_iter().zip(held_out) {
-            let part = if held_out {
-                &mut data.validation
+        let (mut training, mut validation) = (Vec::new(), Vec::new());
+        let (mut long, mut empty) = (Vec::new(), Vec::new());
+        for ((mut clips, recording), held_out) in clips.into_iter().zip(&recordings).zip(held_out) {
+            clips.retain(|example| example.stream().is_some());
+            if !held_out && balance::is_balanced(&cutter, recording) {
+                long.push(recording);
+                let places = (training.len()..).zip(&clips);
+                empty.extend(
+                    places
+                        .filter(|(_, clip)| clip.events.as_ref().is_some_and(Vec::is_empty))
+                        .map(|(place, _)| place),
+                );
+            }
+            if held_out {
+                &mut validation
             } else {
-                &mut data.training
-            };
-            part.extend(
-                examples
-                    .into_iter()
-                    .filter(|example| example.stream().is_some()),
-            );
+                &mut training
+            }
+            .extend(clips);
         }
-        if data.training.iter().all(|example| example.is_unlabelled) {
+        if training.iter().all(|example| example.is_unlabelled) {
             return Err(Error::Job(
                 "no labelled clip is left to train on: all are held out, or the recipe gives their labels a weight of 0".into(),
             ));
         }
+        let fingerprint = fingerprint(&classes, job.channel, &training, &validation);
+        balance::draw_rare_classes(
+            &cutter,
+            &long,
+            &mut training,
+            &mut Purpose::Windows.generator(job.seed),
+        );
+        balance::set_background_apart(&mut training, &empty);
+        let summary = DataSummary {
+            classes: classes
+                .par_iter()
+                .map(|class| ClassSummary::of(class, sources))
+                .collect(),
+            recordings: sources.len(),
+            seconds: recordings.iter().map(|recording| recording.seconds).sum(),
+            training_clips: training.len(),
+            unlabelled_clips: training
+                .iter()
+                .filter(|example| example.is_unlabelled)
+                .count(),
+            validation_clips: validation.len(),
+        };
+        let data = Self {
+            front_end,
+            classes,
+            training,
+            validation,
+            fingerprint,
+            summary,
+        };
         data.warn_of_unusable_labels(&job.recipe, report);
         Ok(data)
     }
@@ -137,9 +179,8 @@ impl Data {
         let events = self
             .examples()
             .flat_map(|example| example.events.iter().flatten());
-        let brief = events.filter(|event| {
-            grid.frame(event.onset, Rounding::Floor) >= grid.frame(event.offset, rounding)
-        });
+        let brief =
+            events.filter(|event| grid.span(event.onset, event.offset, rounding).is_empty());
         if let count @ 1.. = brief.count() {
             let frame = grid.seconds(1) * 1e3;
             report(Progress::Warning(format!(
@@ -156,41 +197,6 @@ impl Data {
                 "{count} sequences have more boundaries than their clips have room for, and are not used; for CTL, raise loss.concurrency"
             )));
         }
-    }
-
-    pub fn summary(&self) -> DataSummary {
-        DataSummary {
-            classes: self.classes.clone(),
-            training_clips: self.training.len(),
-            unlabelled_clips: self
-                .training
-                .iter()
-                .filter(|example| example.is_unlabelled)
-                .count(),
-            validation_clips: self.validation.len(),
-            seconds: self.examples().map(|example| example.seconds).sum(),
-        }
-    }
-
-    /// Tells one data set from another, wherever it is stored. It leaves the features out, whose
-    /// last bits vary with the CPU.
-    pub fn fingerprint(&self) -> u64 {
-        let mut hasher = XxHash3_64::new();
-        hasher.write(self.classes.join("\n").as_bytes());
-        hasher.write(&(self.validation.len() as u64).to_le_bytes());
-        for example in self.examples() {
-            hasher.write(&example.seconds.to_le_bytes());
-            let targets = example
-                .activity
-                .iter()
-                .chain(&example.tags)
-                .flatten()
-                .map(|value| value.to_bits());
-            for word in targets.chain(example.tokens.iter().flatten().copied()) {
-                hasher.write(&word.to_le_bytes());
-            }
-        }
-        hasher.finish()
     }
 
     /// The statistics of the training clips, each padded to at least `window_frames`.
@@ -231,4 +237,53 @@ impl Data {
             deviation: sums.iter().zip(squares).map(deviation).collect(),
         })
     }
+}
+
+fn warn_of_missing_labels<'a>(
+    sources: &[Source],
+    unlabelled_classes: impl ExactSizeIterator<Item = &'a String>,
+    report: &dyn Fn(Progress),
+) {
+    if unlabelled_classes.len() > 0 {
+        report(Progress::Warning(format!(
+            "no table names {}; the model keeps these classes, but may get worse at them without their labels",
+            some_of(unlabelled_classes)
+        )));
+    }
+    if sources
+        .iter()
+        .all(|source| source.is_unlabelled || source.is_only_reviewed())
+    {
+        report(Progress::Warning(
+            "review decisions alone do not show what plain background is; add the labels that the reviewed model learnt from".into(),
+        ));
+    }
+}
+
+/// It leaves the features out, whose last bits vary with the CPU.
+fn fingerprint(
+    classes: &[String],
+    channel: Channel,
+    training: &[Example],
+    validation: &[Example],
+) -> u64 {
+    let mut hasher = XxHash3_64::new();
+    hasher.write(classes.join("\n").as_bytes());
+    if let Channel::Only(number) = channel {
+        hasher.write(&number.get().to_le_bytes());
+    }
+    hasher.write(&(validation.len() as u64).to_le_bytes());
+    for example in training.iter().chain(validation) {
+        hasher.write(&example.seconds.to_le_bytes());
+        let targets = example
+            .activity
+            .iter()
+            .chain(&example.tags)
+            .flatten()
+            .map(|value| value.to_bits());
+        for word in targets.chain(example.tokens.iter().flatten().copied()) {
+            hasher.write(&word.to_le_bytes());
+        }
+    }
+    hasher.finish()
 }

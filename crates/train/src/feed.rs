@@ -8,12 +8,14 @@ use sedge_compute::{Flat, Processor, Scratch, upload, upload_scratch};
 use sedge_feature::FrontEnd;
 use sedge_model::Model;
 
-use crate::{Error, Example};
+use crate::{Error, Example, augment::rearrange::donors};
 
 /// The most of a GPU's memory that features may take.
 const MOST_RESIDENT_BYTES: u64 = 1 << 30;
 /// Row numbers travel as `f32`, which holds whole numbers up to here.
 const MOST_RESIDENT_ROWS: usize = 1 << f32::MANTISSA_DIGITS;
+
+type Recolour<'a> = &'a (dyn Fn(usize, &mut [f32]) + Sync);
 
 /// Some examples, and their features as the network takes them.
 pub struct Batch<'a> {
@@ -33,6 +35,7 @@ impl Batch<'_> {
 /// Makes batches from a set of examples.
 pub struct Feed<'a> {
     examples: &'a [Example],
+    pub(crate) donors: Vec<&'a Example>,
     front_end: &'a FrontEnd,
     /// Only its input's settings and its device are used, which training does not change.
     model: Model,
@@ -55,6 +58,7 @@ impl<'a> Feed<'a> {
     ) -> Result<Self, Error> {
         let mut feed = Self {
             examples,
+            donors: donors(examples),
             front_end,
             model: model.clone(),
             resident: None,
@@ -88,12 +92,13 @@ impl<'a> Feed<'a> {
     }
 
     /// The examples at `indices`, padded to the longest or to `least_frames` output frames.
-    /// `change` may first replace some of them.
+    /// `change` may first replace some of them, and `recolour` is as in [`input`](Self::input).
     pub(crate) fn batch(
         &self,
         indices: &[usize],
         least_frames: usize,
         change: impl FnOnce(&mut [Cow<'a, Example>]) -> Result<(), Error>,
+        recolour: Option<Recolour>,
     ) -> Result<Batch<'a>, Error> {
         let mut examples: Vec<_> = indices
             .iter()
@@ -104,9 +109,10 @@ impl<'a> Feed<'a> {
             .iter()
             .map(|example| example.frames)
             .fold(least_frames, usize::max);
-        let is_unchanged = examples
-            .iter()
-            .all(|example| matches!(example, Cow::Borrowed(_)));
+        let is_unchanged = recolour.is_none()
+            && examples
+                .iter()
+                .all(|example| matches!(example, Cow::Borrowed(_)));
         let input = match &self.resident {
             Some(Resident { rows, first_rows }) if is_unchanged => {
                 let row = |index: usize, frame| {
@@ -122,7 +128,7 @@ impl<'a> Feed<'a> {
                 let picked: Tensor<1, Int> = upload(picked.collect(), &rows.device()).int();
                 rows.clone().select(0, picked).reshape([-1])
             }
-            _ => self.input(&examples, frames, |_, _| ())?,
+            _ => self.input(&examples, frames, recolour.unwrap_or(&|_, _| ()))?,
         };
         Ok(Batch {
             examples,
@@ -131,12 +137,12 @@ impl<'a> Feed<'a> {
         })
     }
 
-    /// Uploads clips of `frames` output frames. `change` gets each one's place and linear features.
+    /// Uploads clips of `frames` output frames. `recolour` gets each one's place and linear features.
     pub(crate) fn input(
         &self,
         examples: &[Cow<Example>],
         frames: usize,
-        change: impl Fn(usize, &mut [f32]) + Sync,
+        recolour: Recolour,
     ) -> Result<Flat, Error> {
         let mut values = Scratch::stale(examples.len() * frames * self.row_len());
         let clips = values
@@ -144,7 +150,7 @@ impl<'a> Feed<'a> {
             .zip(examples)
             .enumerate();
         clips.try_for_each(|(clip, (values, example))| {
-            self.write(example, values, |features| change(clip, features))
+            self.write(example, values, |features| recolour(clip, features))
         })?;
         Ok(upload_scratch(values, &self.model.network.device()))
     }

@@ -1,13 +1,16 @@
 //! A model in training.
 
+use std::borrow::Cow;
+
+use rayon::prelude::*;
 use sedge_compute::Flat;
 use sedge_model::{Crnn, Mode, Model, NamedTensors};
-use sedge_recipes::{Kept, Recipe, TeacherStart};
+use sedge_recipes::{Kept, Recipe, TeacherStart, Training};
 
 use crate::{
-    Error, Feed,
+    Error, Example, Feed,
     adam::{self, Adam},
-    augment,
+    augment::{self, rearrange::rearrange, recolour::recolour},
     objective::{Kind, Pass, Term},
     sampler::Purpose,
     teacher,
@@ -25,6 +28,16 @@ pub struct Position {
 }
 
 impl Position {
+    /// The warm-up, times the decay.
+    fn rate_factor(self, training: &Training) -> f64 {
+        let done = if training.cosine_decay {
+            self.step as f64 / self.steps as f64
+        } else {
+            0.0
+        };
+        self.ramp(training.warm_up) * (1.0 + (std::f64::consts::PI * done).cos()) / 2.0
+    }
+
     /// exp(-5 (1 - x)²), where x runs from 0 to 1 over the first `share` of the schedule.
     pub fn ramp(self, share: f64) -> f64 {
         let len = share * self.steps as f64;
@@ -99,9 +112,30 @@ impl Learner {
         let (recipe, step) = (&self.recipe, self.steps_done);
         let (training, at) = (&recipe.training, Position { step, steps });
         let mut random = Purpose::Mixup { step }.generator(self.seed);
-        let batch = feed.batch(indices, 1, |examples| {
+        let (seed, bands) = (self.seed, recipe.features.bands);
+        let change = |examples: &mut [Cow<Example>]| {
+            examples
+                .par_iter_mut()
+                .enumerate()
+                .try_for_each(|(clip, example)| {
+                    let random = &mut Purpose::Rearrange { step, clip }.generator(seed);
+                    if let Some(changed) = rearrange(example, &feed.donors, recipe, random)? {
+                        *example = Cow::Owned(changed);
+                    }
+                    Ok::<(), Error>(())
+                })?;
             augment::mix_up(examples, training, &mut random)
-        })?;
+        };
+        let for_student = |clip, features: &mut [f32]| {
+            recolour(
+                features,
+                bands,
+                &recipe.augment,
+                &mut Purpose::Recolour { step, clip }.generator(seed),
+            );
+        };
+        let recolours = augment::recolour::is_on(&recipe.augment);
+        let batch = feed.batch(indices, 1, change, recolours.then_some(&for_student))?;
         let tracked = self.model.network.tracked();
         let mode = Mode::Training {
             seed: Purpose::Dropout { step }.seed(self.seed),
@@ -110,10 +144,14 @@ impl Learner {
         let mut terms = std::mem::take(&mut pass.terms);
         if let Some(teacher) = &mut self.teacher {
             let mut input = batch.input.clone();
-            if recipe.teacher.noise > 0.0 {
-                input = feed.input(&batch.examples, batch.frames, |clip, features| {
-                    let mut random = Purpose::Noise { step, clip }.generator(self.seed);
-                    augment::add_noise(features, recipe.teacher.noise, &mut random);
+            if recolours || recipe.teacher.noise > 0.0 {
+                input = feed.input(&batch.examples, batch.frames, &|clip, features| {
+                    let random = &mut Purpose::TeacherRecolour { step, clip }.generator(seed);
+                    recolour(features, bands, &recipe.augment, random);
+                    if recipe.teacher.noise > 0.0 {
+                        let random = &mut Purpose::Noise { step, clip }.generator(seed);
+                        augment::add_noise(features, recipe.teacher.noise, random);
+                    }
                 })?;
             }
             if recipe.teacher.pause_strong && teacher::in_sequential_phase(recipe, at) {
@@ -134,7 +172,7 @@ impl Learner {
             }
             let (student, rate) = (
                 &mut self.model.network,
-                training.learning_rate * rate_scale * at.ramp(training.warm_up),
+                training.learning_rate * rate_scale * at.rate_factor(training),
             );
             self.optimiser
                 .update(student.slots_mut(), &gradients, rate, self.steps_done);

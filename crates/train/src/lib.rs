@@ -5,9 +5,13 @@
 
 mod adam;
 mod augment;
+mod balance;
+mod base;
+mod cutter;
 mod data;
 mod example;
 mod feed;
+mod fit;
 mod learner;
 mod objective;
 mod run_folder;
@@ -15,7 +19,9 @@ mod sampler;
 mod schedule;
 mod sources;
 mod store;
+mod summary;
 mod teacher;
+mod tuning;
 mod validation;
 
 use std::{
@@ -23,16 +29,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use data::DataSummary;
 pub use example::Example;
 use feed::Batch;
 pub use feed::Feed;
 pub use learner::Learner;
 pub use objective::{Kind, Term};
-pub use run_folder::MODEL_FILE;
+
+pub use run_folder::saved_recipe;
 pub use schedule::{Outcome, train};
+use sedge_feature::Channel;
+use sedge_labels::ReadOptions;
 use sedge_recipes::Recipe;
 pub use store::Features;
+pub use summary::{ClassSummary, DataSummary};
 pub use validation::Validation;
 
 /// What to train, on what, and where to put it.
@@ -45,6 +54,12 @@ pub struct Job {
     pub weak: Option<PathBuf>,
     pub sequential: Option<PathBuf>,
     pub soft: Option<PathBuf>,
+    /// Tables of review decisions. Where two decide on the same event, the later one counts.
+    pub reviewed: Vec<PathBuf>,
+    pub label_options: ReadOptions,
+    pub channel: Channel,
+    /// A model to start from. Its features and network take the place of the recipe's.
+    pub from: Option<PathBuf>,
     /// Folders whose recordings that no table names go to a mean teacher.
     pub unlabelled: Vec<PathBuf>,
     /// A table of the recordings to validate on, in place of a random share.
@@ -69,6 +84,10 @@ impl Job {
             weak: None,
             sequential: None,
             soft: None,
+            reviewed: Vec::new(),
+            label_options: ReadOptions::default(),
+            channel: Channel::Mean,
+            from: None,
             unlabelled: Vec::new(),
             hold_out: None,
             steps: None,
@@ -90,6 +109,8 @@ pub enum Progress {
     /// One more recording has its features.
     Read,
     Warning(String),
+    /// Settings that were chosen to suit the data, and why.
+    Chose(String),
     /// Training starts, after `step` of its `steps` if it resumes.
     Started {
         data: DataSummary,
@@ -137,6 +158,10 @@ pub enum Error {
 }
 
 impl Error {
+    fn no_class() -> Self {
+        Self::Job("the label tables name no class".into())
+    }
+
     fn file(path: &Path, cause: impl ToString) -> Self {
         Self::File {
             path: path.into(),

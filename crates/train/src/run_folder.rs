@@ -8,14 +8,12 @@ use std::{
 
 use burn::tensor::Device;
 use sedge_labels::AtomicFile;
-use sedge_model::{Description, FileError, Model, NamedTensors, TensorFile};
+use sedge_model::{Description, FileError, MODEL_FILE, Model, NamedTensors, TensorFile};
 use sedge_recipes::Recipe;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Job, Kind, Learner, Validation};
+use crate::{Error, Job, Kind, Learner, Validation, store::SPILL_FOLDER};
 
-/// The name of the best model within a run folder.
-pub const MODEL_FILE: &str = "model.safetensors";
 const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
 const LOG_FILE: &str = "log.tsv";
 const RECIPE_FILE: &str = "recipe.toml";
@@ -56,6 +54,12 @@ pub struct LogRow {
     pub validation: Option<Validation>,
 }
 
+/// The recipe file of the run in a folder, if there is a run to resume.
+pub fn saved_recipe(folder: &Path) -> Option<PathBuf> {
+    let has_run = folder.join(CHECKPOINT_FILE).is_file();
+    Some(folder.join(RECIPE_FILE)).filter(|recipe| has_run && recipe.is_file())
+}
+
 /// A run folder that this process has locked.
 pub struct RunFolder {
     path: PathBuf,
@@ -79,6 +83,8 @@ impl RunFolder {
         if let Err(TryLockError::WouldBlock) = log.try_lock() {
             return Err(Error::file(&path, "another run is training in it"));
         }
+        AtomicFile::remove_drafts(&path, 1);
+        AtomicFile::remove_drafts(&path.join(SPILL_FOLDER), 1);
         let checkpoint = path.join(CHECKPOINT_FILE);
         let saved = checkpoint
             .exists()

@@ -19,6 +19,10 @@ pub enum Purpose {
     TeacherDropout { step: usize },
     Noise { step: usize, clip: usize },
     Mixup { step: usize },
+    Windows,
+    Rearrange { step: usize, clip: usize },
+    Recolour { step: usize, clip: usize },
+    TeacherRecolour { step: usize, clip: usize },
 }
 
 impl Purpose {
@@ -32,6 +36,10 @@ impl Purpose {
             Self::TeacherDropout { step } => [5, step, 0],
             Self::Noise { step, clip } => [6, step, clip],
             Self::Mixup { step } => [7, step, 0],
+            Self::Windows => [8, 0, 0],
+            Self::Rearrange { step, clip } => [9, step, clip],
+            Self::Recolour { step, clip } => [10, step, clip],
+            Self::TeacherRecolour { step, clip } => [11, step, clip],
         };
         XxHash3_64::oneshot_with_seed(
             run_seed,
@@ -45,14 +53,14 @@ impl Purpose {
 }
 
 /// Marks `share` of the recordings of each kind of label for validation, but never the last one
-/// of a kind or of a class.
-pub fn hold_out(sources: &[Source], share: f64, seed: u64) -> Vec<bool> {
+/// of a kind or of a class. `by_class` gives each class about that share too.
+pub fn hold_out(sources: &[Source], share: f64, by_class: bool, seed: u64) -> Vec<bool> {
     let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let mut remaining: HashMap<_, usize> = HashMap::new();
     for (index, source) in sources
         .iter()
         .enumerate()
-        .filter(|(_, source)| !source.is_unlabelled)
+        .filter(|(_, source)| !source.is_unlabelled && !source.is_only_reviewed())
     {
         let kind = (
             source.events.is_some(),
@@ -66,6 +74,14 @@ pub fn hold_out(sources: &[Source], share: f64, seed: u64) -> Vec<bool> {
     let mut held_out = vec![false; sources.len()];
     for mut members in kinds.into_values() {
         members.shuffle(&mut Purpose::Split.generator(seed));
+        if by_class {
+            members = interleaved(&members, |index| {
+                sources[index]
+                    .classes()
+                    .into_iter()
+                    .min_by_key(|class| remaining[class])
+            });
+        }
         let mut wanted = ((members.len() as f64 * share).round() as usize).min(members.len() - 1);
         for index in members {
             let classes = sources[index].classes();
@@ -79,6 +95,21 @@ pub fn hold_out(sources: &[Source], share: f64, seed: u64) -> Vec<bool> {
         }
     }
     held_out
+}
+
+/// The members in an order of which every beginning has about the same share of each group.
+fn interleaved<G: Ord>(members: &[usize], group: impl Fn(usize) -> G) -> Vec<usize> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for &member in members {
+        groups.entry(group(member)).or_default().push(member);
+    }
+    let mut placed = Vec::new();
+    for group in groups.values() {
+        let places = (0..group.len()).map(|rank| (rank as f64 + 0.5) / group.len() as f64);
+        placed.extend(places.zip(group.iter().copied()));
+    }
+    placed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    placed.into_iter().map(|(_, member)| member).collect()
 }
 
 /// Draws batches in which each kind of label has an equal share. Beside unlabelled clips that share
@@ -238,6 +269,18 @@ mod tests {
     }
 
     #[test]
+    fn each_class_can_get_its_share_of_the_validation() {
+        let tagged = |index: usize| Source {
+            tags: Some(vec![(index / 5).to_string()]),
+            ..Source::default()
+        };
+        let sources: Vec<_> = (0..40).map(tagged).collect();
+        for class in hold_out(&sources, 0.2, true, 1).chunks(5) {
+            assert_eq!(class.iter().filter(|&&held| held).count(), 1);
+        }
+    }
+
+    #[test]
     fn the_only_recording_of_a_class_always_trains() {
         let tagged = |class: &str| Source {
             tags: Some(vec![class.into()]),
@@ -245,7 +288,7 @@ mod tests {
         };
         let sources = [vec![tagged("rare")], vec![tagged("common"); 9]].concat();
         for seed in 0..20 {
-            let held_out = hold_out(&sources, 0.5, seed);
+            let held_out = hold_out(&sources, 0.5, seed % 2 == 0, seed);
             assert!(!held_out[0]);
             assert_eq!(held_out.iter().filter(|&&held| held).count(), 5);
         }

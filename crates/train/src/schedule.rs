@@ -7,17 +7,21 @@ use std::{
 };
 
 use sedge_compute::{Processor, release_scratch};
-use sedge_model::{Crnn, Description, Model};
+use sedge_model::Model;
 use sedge_recipes::Head;
 use serde::Serialize;
 
 use crate::{
     Error, Feed, Job, Kind, Learner, Progress, Term, Validation,
+    base::{Base, initial_model},
     data::Data,
+    fit::fit,
     objective::is_feasible,
     run_folder::{LogRow, RunFolder, State},
-    sampler::{Purpose, Sampler},
+    sampler::Sampler,
+    sources,
     store::Store,
+    tuning::tune,
 };
 
 /// Validation follows each epoch, unless epochs are shorter than this.
@@ -45,6 +49,20 @@ pub fn train(
     stop: &AtomicBool,
     report: &(dyn Fn(Progress) + Sync),
 ) -> Result<Outcome, Error> {
+    let base = job
+        .from
+        .as_deref()
+        .map(|path| Model::load(path, processor.device()));
+    let base = base
+        .transpose()?
+        .map(|model| Base::new(model, &job.label_options));
+    let sources = sources::read(job, report)?;
+    let mut job = job.clone();
+    if let Some(base) = &base {
+        base.impose_on(&mut job.recipe);
+    }
+    job.recipe = fit(&job, &sources, report)?;
+    let job = &job;
     job.recipe.validate().map_err(Error::Job)?;
     let has_teacher = !job.unlabelled.is_empty();
     if has_teacher && job.recipe.network.head == Head::Ctc {
@@ -55,9 +73,16 @@ pub fn train(
     }
     let mut folder = RunFolder::open(job)?;
     let store = Store::new(job.cache.as_deref(), &job.out);
-    let data = Data::load(job, &store, stop, report)?;
+    let data = Data::load(
+        job,
+        &sources,
+        base.iter().flat_map(Base::classes).collect(),
+        &store,
+        stop,
+        report,
+    )?;
     let sampler = Sampler::new(&data.training, job.recipe.training.batch, job.seed);
-    let (data_fingerprint, training) = (data.fingerprint(), &job.recipe.training);
+    let (data_fingerprint, training) = (data.fingerprint, &job.recipe.training);
     let resumed = folder.resume(job, data_fingerprint, processor.device())?;
     let is_new = resumed.is_none();
     let (learner, mut state) = match resumed {
@@ -75,7 +100,7 @@ pub fn train(
             };
             (
                 Learner::new(
-                    initial_model(job, &data, processor)?,
+                    initial_model(job, base.as_ref(), &data, processor)?,
                     &job.recipe,
                     job.seed,
                     has_teacher,
@@ -98,7 +123,7 @@ pub fn train(
         folder.begin(&job.recipe, &learner, &state)?;
     }
     report(Progress::Started {
-        data: data.summary(),
+        data: data.summary.clone(),
         step: learner.steps_done(),
         steps: state.steps,
     });
@@ -119,39 +144,6 @@ pub fn train(
     let outcome = rayon::scope(|_| run.finish(stop));
     release_scratch();
     outcome.inspect(|_| store.clean_up())
-}
-
-fn initial_model(job: &Job, data: &Data, processor: &Processor) -> Result<Model, Error> {
-    let (features, mut network) = (job.recipe.features.clone(), job.recipe.network.clone());
-    // Detection pads to the window, so it must be no longer than what training has seen.
-    let longest = data
-        .training
-        .iter()
-        .map(|example| example.frames)
-        .max()
-        .unwrap_or(1);
-    network.window_frames = network.window_frames.min(longest * network.time_pool());
-    let (classes, seed) = (data.classes.clone(), Purpose::Weights.seed(job.seed));
-    Ok(Model {
-        standardiser: data.standardiser(
-            features.bands,
-            network.window_frames,
-            network.padding_value,
-        )?,
-        network: Crnn::random(
-            &network,
-            features.bands,
-            classes.len(),
-            seed,
-            processor.device(),
-        ),
-        description: Description {
-            decoding: vec![job.recipe.decoding.clone(); classes.len()],
-            features,
-            network,
-            classes,
-        },
-    })
 }
 
 fn check_buffers(
@@ -232,6 +224,9 @@ impl Run<'_> {
         if self.state.best.is_none() {
             self.validate()?;
         }
+        if self.job.recipe.training.tune_decoding {
+            self.tune_decoding()?;
+        }
         let (best_step, validation) = self.state.best.unwrap_or_default();
         Ok(Outcome {
             model: self.folder.model_path(),
@@ -239,6 +234,19 @@ impl Run<'_> {
             best_step,
             validation,
         })
+    }
+
+    fn tune_decoding(&self) -> Result<(), Error> {
+        let path = self.folder.model_path();
+        let mut model = Model::load(&path, &self.learner.model.network.device())?;
+        tune(
+            &mut model,
+            &self.job.recipe,
+            &self.validation,
+            self.sampler.batch_len(),
+            self.report,
+        )?;
+        Ok(model.save(&path)?)
     }
 
     fn step(&mut self) -> Result<(), Error> {

@@ -1,17 +1,14 @@
 //! Joining label tables to audio files.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     path::{Path, PathBuf},
 };
 
 use sedge_feature::{AudioFile, list_audio};
-use sedge_labels::{
-    Boundary, Event, SequentialTable, SoftLabel, SoftTable, StrongTable, Table, WeakTable, clip_id,
-    read_filenames,
-};
+use sedge_labels::{Boundary, Decision, Event, Labels, Names, SoftLabel, Table, read_filenames};
 
-use crate::{Error, Job};
+use crate::{Error, Job, Progress, summary::some_of};
 
 /// A recording, and what each table that lists it says.
 #[derive(Clone, Debug, Default)]
@@ -22,14 +19,21 @@ pub struct Source {
     pub soft: Option<Vec<SoftLabel>>,
     pub tags: Option<Vec<String>>,
     pub sequence: Option<Vec<Boundary>>,
-    /// Set if the table of recordings to validate on lists it.
-    pub held_out: Option<()>,
+    /// If it has `events`, the accepted ones are among those too.
+    pub decisions: Vec<Decision>,
+    pub is_held_out: bool,
     pub is_unlabelled: bool,
 }
 
 impl Source {
     pub fn classes(&self) -> BTreeSet<&String> {
-        let events = self.events.iter().flatten().map(|event| &event.class);
+        let decided = self.decisions.iter().map(|decision| &decision.event);
+        let events = self
+            .events
+            .iter()
+            .flatten()
+            .chain(decided)
+            .map(|event| &event.class);
         let boundaries = self
             .sequence
             .iter()
@@ -41,43 +45,72 @@ impl Source {
             .chain(self.soft.iter().flatten().map(|label| &label.class))
             .collect()
     }
+
+    /// Whether it has labels for the whole recording, but no times.
+    pub fn is_untimed(&self) -> bool {
+        self.events.is_none() && (self.tags.is_some() || self.sequence.is_some())
+    }
+
+    pub fn is_only_reviewed(&self) -> bool {
+        self.events.is_none() && !self.is_untimed() && !self.is_unlabelled
+    }
+
+    /// The events that are known to be there.
+    pub fn known_events(&self) -> impl Iterator<Item = &Event> {
+        let accepted = self
+            .decisions
+            .iter()
+            .filter(|it| it.is_accepted && self.events.is_none());
+        self.events
+            .iter()
+            .flatten()
+            .chain(accepted.map(|it| &it.event))
+    }
+
+    /// Keeps the last decision on each event. Beside complete labels a rejection says nothing new,
+    /// and an accepted event is one that they missed, unless it overlaps one of theirs.
+    fn settle_decisions(&mut self) {
+        let mut seen = HashSet::new();
+        self.decisions.reverse();
+        self.decisions.retain(|Decision { event, .. }| {
+            seen.insert((
+                event.onset.to_bits(),
+                event.offset.to_bits(),
+                event.class.clone(),
+            ))
+        });
+        self.decisions.reverse();
+        if let Some(events) = &mut self.events {
+            let is_missed = |new: &&Event| {
+                !events.iter().any(|it| {
+                    it.class == new.class && it.onset < new.offset && new.onset < it.offset
+                })
+            };
+            let accepted = self
+                .decisions
+                .iter()
+                .filter(|it| it.is_accepted)
+                .map(|it| &it.event);
+            let missed: Vec<_> = accepted.filter(is_missed).cloned().collect();
+            events.extend(missed);
+        }
+    }
 }
 
-/// The recordings to use, in the order of their files, and the number of other files.
-pub fn read(job: &Job) -> Result<(Vec<Source>, usize), Error> {
-    let mut files = Vec::new();
-    let mut seen = HashSet::new();
+/// The recordings to use, in the order of their files.
+pub fn read(job: &Job, report: &dyn Fn(Progress)) -> Result<Vec<Source>, Error> {
+    let (mut files, mut seen) = (Vec::new(), HashSet::new());
     for folder in &job.audio {
         let listed = list_audio(folder)?.into_iter();
         files.extend(listed.filter(|file| seen.insert(identity(&file.path))));
     }
-    let mut join = Join::new(&files);
-    if let Some(path) = &job.strong {
-        join.add(path, &StrongTable::read(path)?, |source| &mut source.events)?;
-    }
-    if let Some(path) = &job.weak {
-        join.add(path, &WeakTable::read(path)?, |source| &mut source.tags)?;
-    }
-    if let Some(path) = &job.sequential {
-        join.add(path, &SequentialTable::read(path)?, |source| {
-            &mut source.sequence
-        })?;
-    }
-    if let Some(path) = &job.soft {
-        let table = SoftTable::read(path)?;
-        join.add(path, &table, |source| &mut source.soft)?;
-        let mut hard = Join::new(&files);
-        hard.add(path, &table.to_strong(), |source| &mut source.events)?;
-        for (index, source) in &mut join.sources {
-            source.events = source
-                .events
-                .take()
-                .or_else(|| hard.sources.remove(index)?.events);
-        }
-    }
+    let mut join = Join::new(&files, report);
+    join.add_labels(job)?;
     if let Some(path) = &job.hold_out {
         let labelled = join.sources.len();
-        join.add(path, &read_filenames(path)?, |source| &mut source.held_out)?;
+        join.add(path, &read_filenames(path)?, |source, ()| {
+            std::mem::replace(&mut source.is_held_out, true)
+        })?;
         if let count @ 1.. = join.sources.len() - labelled {
             return Err(Error::file(
                 path,
@@ -87,6 +120,8 @@ pub fn read(job: &Job) -> Result<(Vec<Source>, usize), Error> {
     }
 
     let mut sources: Vec<_> = join.sources.into_values().collect();
+    sources.retain(|source| !source.is_only_reviewed() || !source.decisions.is_empty());
+    sources.iter_mut().for_each(Source::settle_decisions);
     let mut used: HashSet<_> = sources
         .iter()
         .map(|source| identity(&source.path))
@@ -105,7 +140,15 @@ pub fn read(job: &Job) -> Result<(Vec<Source>, usize), Error> {
             return Err(Error::file(folder, "it holds no unlabelled audio"));
         }
     }
-    Ok((sources, seen.difference(&used).count()))
+    files.retain(|file| !used.contains(&identity(&file.path)));
+    if !files.is_empty() {
+        report(Progress::Warning(format!(
+            "{} audio files are in no label table, and are not used: {}",
+            files.len(),
+            some_of(files.iter().map(|file| &file.name))
+        )));
+    }
+    Ok(sources)
 }
 
 /// The same for each spelling of a file's folder. Links to one file stay apart, as their labels do.
@@ -120,63 +163,105 @@ fn identity(path: &Path) -> PathBuf {
 
 struct Join<'a> {
     files: &'a [AudioFile],
-    by_name: HashMap<&'a str, Vec<usize>>,
-    by_stem: HashMap<&'a str, Vec<usize>>,
+    /// Below their audio folders.
+    names: Names,
+    paths: Names,
     sources: BTreeMap<usize, Source>,
-}
-
-fn stem(name: &str) -> &str {
-    clip_id(name.rsplit('/').next().unwrap_or(name))
+    report: &'a dyn Fn(Progress),
 }
 
 impl<'a> Join<'a> {
-    fn new(files: &'a [AudioFile]) -> Self {
-        let mut join = Self {
+    fn new(files: &'a [AudioFile], report: &'a dyn Fn(Progress)) -> Self {
+        let paths = files
+            .iter()
+            .map(|file| std::path::absolute(&file.path).unwrap_or_default());
+        Self {
             files,
-            by_name: HashMap::new(),
-            by_stem: HashMap::new(),
+            names: Names::new(files.iter().map(|file| &file.name)),
+            paths: Names::new(paths.map(|path| path.to_string_lossy().into_owned())),
             sources: BTreeMap::new(),
-        };
-        for (index, file) in files.iter().enumerate() {
-            join.by_name.entry(&file.name).or_default().push(index);
-            join.by_stem
-                .entry(stem(&file.name))
-                .or_default()
-                .push(index);
+            report,
         }
-        join
     }
 
-    /// The files with this name below an audio folder or, failing that, those whose path ends in
-    /// it whatever the audio extension.
-    fn candidates(&self, name: &str) -> Vec<usize> {
-        let name = name.replace('\\', "/");
-        let name = name.trim_start_matches("./");
-        if let Some(exact) = self.by_name.get(name) {
-            return exact.clone();
-        }
-        let folders = Path::new(name).parent().unwrap_or(Path::new(""));
-        let in_those_folders = |index: &usize| {
-            let path = std::path::absolute(&self.files[*index].path).unwrap_or_default();
-            path.parent()
-                .is_some_and(|parent| parent.ends_with(folders))
-        };
-        self.by_stem
-            .get(stem(name))
+    fn add_labels(&mut self, job: &Job) -> Result<(), Error> {
+        let whole = [&job.strong, &job.weak, &job.sequential, &job.soft];
+        let paths = whole.into_iter().flatten().chain(&job.reviewed);
+        let (tables, notes) = Labels::read_all(paths, &job.label_options)?;
+        notes
             .into_iter()
-            .flatten()
-            .copied()
-            .filter(in_those_folders)
-            .collect()
+            .map(Progress::Warning)
+            .for_each(self.report);
+        let mut tables = tables.into_iter();
+        let [strong, weak, sequential, soft] =
+            whole.map(|path| path.as_ref().and_then(|path| Some((path, tables.next()?))));
+        let mut reviewed: Vec<_> = job.reviewed.iter().zip(tables).collect();
+
+        match strong {
+            Some(decisions @ (_, Labels::Reviewed(_))) => reviewed.insert(0, decisions),
+            Some((path, labels)) => {
+                self.add(path, &labels.require_strong(path)?, |it, events| {
+                    it.events.replace(events).is_some()
+                })?
+            }
+            None => {}
+        }
+        if let Some((path, labels)) = weak {
+            self.add(path, &labels.require_weak(path)?, |it, tags| {
+                it.tags.replace(tags).is_some()
+            })?;
+        }
+        if let Some((path, labels)) = sequential {
+            self.add(path, &labels.require_sequential(path)?, |it, order| {
+                it.sequence.replace(order).is_some()
+            })?;
+        }
+        if let Some((path, labels)) = soft {
+            let table = labels.require_soft(path)?;
+            let hard = table.to_strong();
+            let both = table.map(|it| (it.labels.clone(), hard.get(&it.filename).cloned()));
+            self.add(path, &both, |it, (soft, hard)| {
+                it.events = it.events.take().or(hard);
+                it.soft.replace(soft).is_some()
+            })?;
+        }
+        for (path, labels) in reviewed {
+            self.add(path, &labels.require_reviewed(path)?, |it, decisions| {
+                it.decisions.extend(decisions);
+                false
+            })?;
+        }
+        Ok(())
     }
 
+    /// A name may start above the audio folder, or on another machine.
+    fn candidates(&self, name: &str) -> Vec<usize> {
+        let (by_path, by_name) = (self.paths.find(name), self.names.find(name));
+        if by_path.len() == 1 || by_name.is_empty() {
+            by_path
+        } else {
+            by_name
+        }
+    }
+
+    /// `put` gives a source its labels, and tells whether it had such labels already.
     fn add<T: Clone>(
         &mut self,
         path: &Path,
         table: &Table<T>,
-        field: fn(&mut Source) -> &mut Option<T>,
+        put: impl Fn(&mut Source, T) -> bool,
     ) -> Result<(), Error> {
-        for recording in table.recordings() {
+        let recordings = table.recordings();
+        let candidates: Vec<_> = recordings
+            .iter()
+            .map(|it| self.candidates(&it.filename))
+            .collect();
+        let missing = recordings
+            .iter()
+            .zip(&candidates)
+            .filter(|(_, found)| found.is_empty());
+        let missing: Vec<_> = missing.map(|(recording, _)| &recording.filename).collect();
+        for (recording, candidates) in recordings.iter().zip(&candidates) {
             let name = &recording.filename;
             let refuse = |cause: String| {
                 Error::Labels(match recording.line {
@@ -191,14 +276,12 @@ impl<'a> Join<'a> {
                     },
                 })
             };
-            let index = match self.candidates(name)[..] {
+            let index = match candidates[..] {
                 [index] => index,
+                // A folder of tables may well hold those of other deployments too.
+                [] if path.is_dir() && missing.len() < table.len() => continue,
                 [] => {
-                    let missing = table
-                        .recordings()
-                        .iter()
-                        .filter(|it| self.candidates(&it.filename).is_empty());
-                    let (missing, all) = (missing.count(), table.len());
+                    let (missing, all) = (missing.len(), table.len());
                     return Err(refuse(format!(
                         "{name:?} is in none of the audio folders ({missing} of the table's {all} recordings are missing)"
                     )));
@@ -213,12 +296,20 @@ impl<'a> Join<'a> {
             };
             let source = self.sources.entry(index).or_default();
             source.path.clone_from(&self.files[index].path);
-            if field(source).replace(recording.labels.clone()).is_some() {
+            if put(source, recording.labels.clone()) {
                 return Err(refuse(format!(
                     "{name:?} is a second name for {}",
                     source.path.display()
                 )));
             }
+        }
+        if !missing.is_empty() {
+            (self.report)(Progress::Warning(format!(
+                "{}: {} recordings have labels but no audio, and are not used: {}",
+                path.display(),
+                missing.len(),
+                some_of(missing)
+            )));
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use std::{
     },
 };
 
-use sedge_feature::FrontEnd;
+use sedge_feature::{AudioReader, Channel, FrontEnd};
 use sedge_labels::AtomicFile;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
@@ -24,7 +24,7 @@ use crate::Error;
 
 /// About 27 hours of `dcase2019` features.
 const MEMORY_BUDGET: usize = 2 << 30;
-const SPILL_FOLDER: &str = "features";
+pub const SPILL_FOLDER: &str = "features";
 const EXTENSION: &str = "mel";
 
 /// The linear mel frames of a clip.
@@ -112,14 +112,18 @@ impl Store {
         }
     }
 
+    /// The features of a recording, or only those of its `excerpts`, joined. They are ranges of
+    /// values, in order.
     pub fn features(
         &self,
         front_end: &FrontEnd,
         audio: &Path,
+        channel: Channel,
+        excerpts: Option<&[Range<usize>]>,
     ) -> Result<(Features, Summary), Error> {
-        let mut stream = front_end.open(audio)?;
+        let mut stream = front_end.stream(AudioReader::open_channel(audio, channel)?);
         let locate = || {
-            self.entry(front_end, audio)
+            self.entry(&(front_end.config(), channel, excerpts), audio)
                 .map_err(|cause| Error::file(audio, cause))
         };
         let known = self.folder.is_dir().then(locate).transpose()?;
@@ -129,11 +133,23 @@ impl Store {
             return Ok((on_disk(path, &summary), summary));
         }
 
-        let (mut frames, mut values) = (Vec::new(), 0);
+        let (mut frames, mut values, mut position) = (Vec::new(), 0, 0);
         let mut spilled: Option<(PathBuf, AtomicFile)> = None;
         loop {
             let before = frames.len();
             let more = stream.read(&mut frames)?;
+            if let Some(excerpts) = excerpts {
+                let tile = frames.split_off(before);
+                let end = position + tile.len();
+                let ahead = &excerpts[excerpts.partition_point(|it| it.end <= position)..];
+                for excerpt in ahead.iter().take_while(|it| it.start < end) {
+                    frames.extend(
+                        &tile[excerpt.start.max(position) - position
+                            ..excerpt.end.min(end) - position],
+                    );
+                }
+                position = end;
+            }
             values += frames.len() - before;
             if spilled.is_none() && !self.reserve(size_of_val(&frames[before..])) {
                 fs::create_dir_all(&self.folder)
@@ -171,10 +187,10 @@ impl Store {
             .is_ok()
     }
 
-    fn entry(&self, front_end: &FrontEnd, audio: &Path) -> io::Result<PathBuf> {
+    fn entry(&self, settings: &impl Serialize, audio: &Path) -> io::Result<PathBuf> {
         let mut hasher = XxHash3_128::new();
         hasher.write(env!("CARGO_PKG_VERSION").as_bytes());
-        hasher.write(&serde_json::to_vec(front_end.config())?);
+        hasher.write(&serde_json::to_vec(settings)?);
         let mut reader = BufReader::with_capacity(1 << 18, File::open(audio)?);
         while let read @ 1.. = reader.fill_buf()?.len() {
             hasher.write(reader.buffer());
@@ -250,10 +266,17 @@ mod tests {
         tight.free_bytes.store(864 * 64 * 6, Ordering::Relaxed);
         for file in sedge_feature::list_audio(folder.path()).unwrap() {
             let [expected, actual] = [&roomy, &tight].map(|store| {
-                let (features, _) = store.features(&front_end, &file.path).unwrap();
+                let (features, _) = store
+                    .features(&front_end, &file.path, Channel::Mean, None)
+                    .unwrap();
                 features.part(640, 1 << 20).linear().unwrap()
             });
             assert!(actual.len() == 854 * 64 && actual == expected);
+            let excerpts = [640..2000, 54_000..60_000];
+            let (joined, _) = roomy
+                .features(&front_end, &file.path, Channel::Mean, Some(&excerpts))
+                .unwrap();
+            assert!(joined.linear().unwrap() == [&expected[..1360], &expected[53_360..]].concat());
         }
         assert_eq!(fs::read_dir(&tight.folder).unwrap().count(), 2);
         tight.clean_up();

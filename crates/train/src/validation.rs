@@ -10,7 +10,7 @@ use sedge_model::{Description, Mode, Model};
 use sedge_recipes::{Recipe, Selection};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Feed, objective::Pass};
+use crate::{Error, Example, Feed, Term, objective::Pass};
 
 /// A model's figures on the held-out clips.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,45 +48,30 @@ impl Validation {
         batch_len: usize,
     ) -> Result<Self, Error> {
         let description = &model.description;
-        let window = description.network.window_frames / description.network.time_pool();
-        let classes = description.classes.len();
         let mut sums = [(0.0, 0); 3];
         let (mut timed, mut tagged) = (Comparison::default(), Comparison::default());
-        let indices: Vec<_> = (0..feed.examples().len()).collect();
-        for indices in indices.chunks(batch_len) {
-            let batch = feed.batch(indices, window, |_| Ok(()))?;
-            let pass = Pass::run(&model.network, recipe, &batch, Mode::Inference, false);
-            for term in &pass.terms {
-                let (sum, count) = &mut sums[term.kind as usize];
-                *sum += f64::from(term.value()) * term.weight * term.count as f64;
-                *count += term.count;
-            }
-            let frame_scores = download(pass.output.frames);
-            let clip_scores = pass.clip_scores.map(download).unwrap_or_default();
-            for (clip, (example, scores)) in batch
-                .examples
-                .iter()
-                .zip(frame_scores.chunks(batch.frames * classes))
-                .enumerate()
-            {
+        let add_term = |term: &Term| {
+            let (sum, count) = &mut sums[term.kind as usize];
+            *sum += f64::from(term.value()) * term.weight * term.count as f64;
+            *count += term.count;
+        };
+        for_each_clip(
+            model,
+            recipe,
+            feed,
+            batch_len,
+            add_term,
+            |example, frames, clip| {
                 if let Some(events) = &example.events {
-                    timed.add(
-                        events.clone(),
-                        decode(
-                            description,
-                            &scores[..example.frames * classes],
-                            example.seconds,
-                        ),
-                    );
+                    timed.add(events.clone(), decode(description, frames, example.seconds));
                 } else if let Some(tags) = &example.tags {
-                    let detected = &clip_scores[clip * classes..][..classes];
                     tagged.add(
                         tags_as_events(description, tags),
-                        tags_as_events(description, detected),
+                        tags_as_events(description, clip),
                     );
                 }
-            }
-        }
+            },
+        )?;
         let means = sums.iter().map(|&(sum, count)| sum / count.max(1) as f64);
         Ok(Self {
             loss: means.sum(),
@@ -100,12 +85,51 @@ impl Validation {
     }
 }
 
+/// Runs a model on a feed. `on_clip` gets each example, its frame scores, and its clip scores if
+/// it has tags.
+pub fn for_each_clip(
+    model: &Model,
+    recipe: &Recipe,
+    feed: &Feed,
+    batch_len: usize,
+    mut on_term: impl FnMut(&Term),
+    mut on_clip: impl FnMut(&Example, &[f32], &[f32]),
+) -> Result<(), Error> {
+    let (network, classes) = (&model.description.network, model.description.classes.len());
+    let indices: Vec<_> = (0..feed.examples().len()).collect();
+    for indices in indices.chunks(batch_len) {
+        let batch = feed.batch(
+            indices,
+            network.window_frames / network.time_pool(),
+            |_| Ok(()),
+            None,
+        )?;
+        let pass = Pass::run(&model.network, recipe, &batch, Mode::Inference, false);
+        pass.terms.iter().for_each(&mut on_term);
+        let frame_scores = download(pass.output.frames);
+        let clip_scores = pass.clip_scores.map(download).unwrap_or_default();
+        let mut clip_scores = clip_scores.chunks(classes);
+        for (example, scores) in batch
+            .examples
+            .iter()
+            .zip(frame_scores.chunks(batch.frames * classes))
+        {
+            on_clip(
+                example,
+                &scores[..example.frames * classes],
+                clip_scores.next().unwrap_or_default(),
+            );
+        }
+    }
+    Ok(())
+}
+
 fn decode(description: &Description, scores: &[f32], seconds: f64) -> Vec<Event> {
     let ignore = |_: Frame| Ok::<(), Infallible>(());
     let mut decoder = Decoder::new(description);
     let Ok(()) = decoder.push(scores, ignore);
-    let Ok(events) = decoder.finish(seconds, ignore);
-    events
+    let Ok(found) = decoder.finish(seconds, ignore);
+    found.events
 }
 
 fn tags_as_events(description: &Description, scores: &[f32]) -> Vec<Event> {

@@ -37,6 +37,8 @@ impl Case {
             seconds,
             classes: 10,
         };
+        case.recipe.fit.clear();
+        case.recipe.training.tune_decoding = false;
         case.recipe.training.validation_share = 0.0;
         case.recipe.network.window_frames = case.output_frames() * case.recipe.network.time_pool();
         Ok(case)

@@ -9,22 +9,22 @@ use sedge::{
     eval::{Collars, Decisions, Setup},
     feature::{FrontEnd, list_audio},
     labels::{AtomicFile, Event, StrongTable},
+    model::MODEL_FILE,
     synth::{Settings, generate},
-    train::MODEL_FILE,
 };
 use sedge_report::Table;
 
 use super::context::{Context, Cost, json, output};
 
-const TORCH_ENGINES: [&str; 2] = ["channels-last", "compile"];
+pub const TORCH_ENGINES: [&str; 2] = ["channels-last", "compile"];
 
 /// A folder of audio, and what to call it.
 type Case = (&'static str, PathBuf);
 
-struct Bench<'a> {
+pub struct Bench<'a> {
     context: &'a Context,
     path: PathBuf,
-    model: Model,
+    pub model: Model,
 }
 
 pub fn run(context: &Context) -> Result<()> {
@@ -69,7 +69,7 @@ pub fn run(context: &Context) -> Result<()> {
     ];
     let long = [("one hour, 44.1 kHz WAV", transcoded("long", "--join")?)];
     let single = clips("single", 1, 44_100)?;
-    let bench = Bench::train(context, [&standard, &folders[0].1])?;
+    let bench = Bench::train(context, "dcase2019", &[&standard, &folders[0].1])?;
 
     let title = "Detection in clips of 10 s: sedge's whole process; librosa with each peer, after its start-up";
     let mut table = Table::new(
@@ -176,8 +176,8 @@ fn row(name: &str, ours: Cost, torch: &Cost, onnx: Option<&Cost>) -> Vec<String>
 
 impl<'a> Bench<'a> {
     /// A model that finds real events, so that decoding has its usual work.
-    fn train(context: &'a Context, folders: [&Path; 2]) -> Result<Self> {
-        let run = context.scratch.join("run");
+    pub fn train(context: &'a Context, recipe: &str, folders: &[&Path]) -> Result<Self> {
+        let run = context.scratch.join(recipe);
         let mut command = context.timed_sedge(1, "train");
         let (mut labels, table) = (StrongTable::new(), context.scratch.join("labels.tsv"));
         for folder in folders {
@@ -195,7 +195,11 @@ impl<'a> Bench<'a> {
             .args(folders)
             .arg("--strong")
             .arg(table);
-        output(command.args(["--steps=250", "--out"]).arg(&run))?;
+        output(
+            command
+                .args(["--recipe", recipe, "--steps=250", "--out"])
+                .arg(&run),
+        )?;
         let path = run.join(MODEL_FILE);
         Ok(Self {
             context,
@@ -204,7 +208,7 @@ impl<'a> Bench<'a> {
         })
     }
 
-    fn time_command(&self, folder: &Path, runs: usize) -> Result<Cost> {
+    pub fn time_command(&self, folder: &Path, runs: usize) -> Result<Cost> {
         let mut command = self.context.timed_sedge(runs, "detect");
         json(
             command
@@ -243,7 +247,7 @@ impl<'a> Bench<'a> {
     }
 
     /// Per case, the fastest of `engines`.
-    fn time_peers(&self, cases: &[Case], engines: &[&str]) -> Result<Vec<Cost>> {
+    pub fn time_peers(&self, cases: &[Case], engines: &[&str]) -> Result<Vec<Cost>> {
         let mut best = vec![
             Cost {
                 seconds: f64::INFINITY,
@@ -285,7 +289,7 @@ impl<'a> Bench<'a> {
     }
 
     /// The event F of the peer's latest detections against sedge's. The peer numbers its classes.
-    fn agreement(&self, folder: &Path) -> Result<f64> {
+    pub fn agreement(&self, folder: &Path) -> Result<f64> {
         let ours = StrongTable::read(self.context.scratch.join("detections/events.tsv"))?;
         let classes = &self.model.description.classes;
         let numbered = ours.map(|recording| {

@@ -3,6 +3,7 @@
 mod case;
 mod context;
 mod ctl;
+mod default;
 mod detection;
 mod scoring;
 mod traffic;
@@ -33,6 +34,8 @@ enum Part {
     Shapes,
     /// From files to features and to events
     Detection,
+    /// The recipe default: its step, detection and decoder, and sedge synth
+    Default,
     /// The CTL loss alone
     Ctl,
     /// sedge evaluate
@@ -56,6 +59,7 @@ pub fn run(args: Args) -> Result<()> {
             Part::Recipes => training::run_recipes(&context),
             Part::Shapes => training::run_shapes(&context),
             Part::Detection => detection::run(&context),
+            Part::Default => default::run(&context),
             Part::Ctl => ctl::run(&context),
             Part::Scoring => scoring::run(&context),
             Part::Traffic => traffic::run(),

@@ -10,7 +10,7 @@ use super::{
 
 const MODES: [&str; 3] = ["eager", "channels-last", "compile"];
 
-fn table(title: &str) -> Table {
+pub fn table(title: &str) -> Table {
     Table::new(
         title,
         [
@@ -50,7 +50,7 @@ fn row(
 }
 
 /// Times the command line beside the faster of PyTorch's channels-last modes.
-fn compare(context: &Context, name: &str, case: &Case) -> Result<Vec<String>> {
+pub fn compare(context: &Context, name: &str, case: &Case) -> Result<Vec<String>> {
     eprintln!("timing {name}");
     let peer = case.time_peer(context, &MODES[1..])?;
     Ok(row(context, name, case, case.time_command(context)?, &peer))

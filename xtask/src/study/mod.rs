@@ -13,7 +13,7 @@ use std::{
 use anyhow::{Result, ensure};
 use sedge::{
     Detector, DeviceChoice, Model, Processor, Recipe,
-    detect::Batch,
+    detect::{self, Batch, Outputs},
     train::{Job, Outcome, Progress, train},
 };
 
@@ -152,12 +152,18 @@ impl Study {
             Model::load(model, self.processor.device())?,
             &self.processor,
         )?;
-        let totals =
-            Batch::list(&[audio.into()])?.detect(&detector, out, with_scores, |_, result| {
-                if let Err(cause) = result {
-                    eprintln!("error: {cause}");
-                }
-            })?;
+        let show = |progress: detect::Progress| {
+            if let detect::Progress::Failed(_, cause) = progress {
+                eprintln!("error: {cause}");
+            }
+        };
+        let totals = Batch::list(&[audio.into()])?.detect(
+            &detector,
+            out,
+            with_scores,
+            &Outputs::default(),
+            show,
+        )?;
         ensure!(
             totals.failed == 0,
             "{} test recordings failed",

@@ -90,10 +90,11 @@ pub fn run(study: &Study) -> Result<()> {
                     Some(table.clone()),
                 );
             };
-            let outcome =
-                study.train(system, seed, folder.join(format!("fold{number}")), add_data)?;
+            let run = folder.join(format!("fold{number}"));
+            let outcome = study.train(system, seed, run.clone(), add_data)?;
+            study.detect(&outcome.model, &fold.test_audio, &run, true)?;
             // The folds' test files make up the data set, so their scores gather in one folder.
-            study.detect(&outcome.model, &fold.test_audio, &folder, true)?;
+            copy_tree(&run.join("scores"), &folder.join("scores"))?;
         }
         let mut named = OsString::from(if study.seeds > 1 {
             format!("{}-{seed}=", system.name)
@@ -131,6 +132,17 @@ pub fn run(study: &Study) -> Result<()> {
     ensure!(compare.status()?.success(), "sedge compare failed");
     eprintln!("report: {}", report.display());
     Ok(())
+}
+
+fn copy_tree(from: &Path, to: &Path) -> std::io::Result<()> {
+    if from.is_file() {
+        return fs::copy(from, to).map(drop);
+    }
+    fs::create_dir_all(to)?;
+    fs::read_dir(from)?.try_for_each(|entry| {
+        let name = entry?.file_name();
+        copy_tree(&from.join(&name), &to.join(name))
+    })
 }
 
 fn soft_table(split: &Split) -> Result<&Path> {

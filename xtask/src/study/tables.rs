@@ -21,7 +21,10 @@ fn labelled(name: &str) -> System {
     let mut system = System::new(
         name,
         "dcase2019-sequential",
-        &["loss.derive=['weak', 'sequential']"],
+        &[
+            "loss.derive=['weak', 'sequential']",
+            "training.balance=false",
+        ],
     );
     let unused = ["strong", "weak", "sequential"]
         .into_iter()

@@ -51,6 +51,7 @@ fn unknown_keys_are_refused() {
 #[test]
 fn a_config_survives_being_stored() {
     let unfloored = Compression::Decibels {
+        background: None,
         max_magnitude: None,
         min_magnitude: 1e-5,
         range: None,

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use sedge::{
     Detector, Model, Recipe,
-    detect::Batch,
+    detect::{Batch, Outputs},
     eval::{Collars, Decisions, Setup},
     labels::StrongTable,
     synth::{Settings, generate},
@@ -74,6 +74,7 @@ pub fn run(args: Args, json: bool) -> Result<()> {
         &Batch::list(&[test.join("audio")])?,
         &detections,
         true,
+        &Outputs::default(),
     )?;
     ensure!(totals.failed == 0, "{} recordings failed", totals.failed);
 

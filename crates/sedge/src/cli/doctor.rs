@@ -19,7 +19,7 @@ use super::{
 #[derive(clap::Args)]
 pub struct Args {
     /// The recipe whose shapes are checked, beside some awkward ones
-    #[arg(long, value_name = "NAME|FILE", default_value = "dcase2019")]
+    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     recipe: String,
     #[command(flatten)]
     device: DeviceArg,

@@ -9,13 +9,16 @@ use std::{
 
 use anyhow::Result;
 use sedge::{
-    Processor, Recipe,
-    train::{Job, Outcome, Progress, Validation},
+    Model, Processor, Recipe,
+    feature::Channel,
+    train::{DataSummary, Job, Outcome, Progress, Validation, saved_recipe},
 };
+use sedge_report::Table;
 
 use super::{
     console::{Meter, print_json},
     device::DeviceArg,
+    label_options::LabelArgs,
 };
 
 #[derive(clap::Args)]
@@ -24,7 +27,7 @@ pub struct Args {
     /// Folders that hold the recordings, at any depth
     #[arg(long, value_name = "DIR", required = true, num_args = 1..)]
     audio: Vec<PathBuf>,
-    /// A table of events with their times
+    /// Events with their times: a table, a Raven or Audacity file, or a folder of those
     #[arg(long, value_name = "PATH", group = "labels")]
     strong: Option<PathBuf>,
     /// A table of the classes in each recording
@@ -36,15 +39,24 @@ pub struct Args {
     /// A table of values from 0 to 1 over time, or MAESTRO's annotation folder
     #[arg(long, value_name = "PATH", group = "labels")]
     soft: Option<PathBuf>,
+    /// Decisions that a review page exported; give it again for each round
+    #[arg(long, value_name = "PATH", group = "labels")]
+    reviewed: Vec<PathBuf>,
     /// Folders of audio without labels, which a mean teacher makes use of
     #[arg(long, value_name = "DIR", num_args = 1..)]
     unlabelled: Vec<PathBuf>,
     /// A table of the recordings to validate on, in place of a random share
     #[arg(long, value_name = "PATH")]
     hold_out: Option<PathBuf>,
-    /// dcase2019, dcase2019-sequential, dcase2019-ctc, dcase2023, dcase2023-4b, or a recipe file
-    #[arg(long, value_name = "NAME|FILE", default_value = "dcase2019")]
-    recipe: String,
+    /// A name from `sedge recipe list`, or a recipe file [default: default, or that of the run to resume]
+    #[arg(long, value_name = "NAME|FILE")]
+    recipe: Option<String>,
+    /// Start from this model or run, with its features and network
+    #[arg(long, value_name = "MODEL")]
+    from: Option<PathBuf>,
+    /// The channel to listen to, counted from 1, or the mean of all
+    #[arg(long, value_name = "N", default_value = "mean")]
+    channel: Channel,
     /// Change one setting of the recipe, as in training.batch=8
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
@@ -65,11 +77,21 @@ pub struct Args {
     cache: Option<PathBuf>,
     #[command(flatten)]
     device: DeviceArg,
+    #[command(flatten)]
+    label_options: LabelArgs,
 }
 
 pub fn run(args: Args, json: bool) -> Result<()> {
+    let saved = saved_recipe(&args.out).filter(|_| args.resume);
+    let recipe = args
+        .recipe
+        .or(saved.map(|path| path.to_string_lossy().into_owned()));
     let job = Job {
-        recipe: Recipe::load(&args.recipe, &args.set)?,
+        recipe: Recipe::load(recipe.as_deref().unwrap_or("default"), &args.set)?,
+        reviewed: args.reviewed,
+        label_options: args.label_options.options(),
+        channel: args.channel,
+        from: args.from,
         audio: args.audio,
         strong: args.strong,
         weak: args.weak,
@@ -83,9 +105,15 @@ pub fn run(args: Args, json: bool) -> Result<()> {
         out: args.out,
         cache: args.cache,
     };
-    let processor = args
-        .device
-        .open_for(&job.recipe.network, job.recipe.features.bands, true)?;
+    let (network, features) = match &job.from {
+        Some(path) => {
+            let description = Model::load(path, Processor::cpu().device())?.description;
+            (description.network, description.features)
+        }
+        None => (job.recipe.network.clone(), job.recipe.features.clone()),
+    };
+
+    let processor = args.device.open_for(&network, features.bands, true)?;
 
     static STOP: AtomicBool = AtomicBool::new(false);
     // The first signal saves a checkpoint after the current step, and a second ends at once.
@@ -118,20 +146,9 @@ pub fn train_with_progress(job: &Job, processor: &Processor, stop: &AtomicBool) 
         Progress::Reading { recordings } => meter.start("recording", 0, recordings),
         Progress::Read => meter.advance(),
         Progress::Warning(warning) => meter.note(format_args!("warning: {warning}")),
+        Progress::Chose(choice) => meter.note(format_args!("chose {choice}")),
         Progress::Started { data, step, steps } => {
-            meter.note(format_args!(
-                "{} clips to train on and {} to validate on, {:.1} minutes in all; classes: {}",
-                data.training_clips,
-                data.validation_clips,
-                data.seconds / 60.0,
-                data.classes.join(", ")
-            ));
-            if data.unlabelled_clips > 0 {
-                meter.note(format_args!(
-                    "{} of the clips to train on are unlabelled",
-                    data.unlabelled_clips
-                ));
-            }
+            meter.note(understood(&data));
             if step > 0 {
                 meter.note(format_args!("resuming after step {step}"));
             }
@@ -154,6 +171,44 @@ pub fn train_with_progress(job: &Job, processor: &Processor, stop: &AtomicBool) 
         Progress::Validated { .. } => {}
     };
     Ok(sedge::train::train(job, processor, stop, &report)?)
+}
+
+fn understood(data: &DataSummary) -> String {
+    let length = match data.seconds {
+        ..3600.0 => format!("{:.1} minutes", data.seconds / 60.0),
+        _ => format!("{:.1} hours", data.seconds / 3600.0),
+    };
+    let title = format!("{} recordings, {length}", data.recordings);
+    let mut table = Table::new(
+        title,
+        ["Class", "Recordings", "Events", "Median length", "Rejected"],
+    );
+    for class in &data.classes {
+        table.rows.push(vec![
+            class.name.clone(),
+            class.recordings.to_string(),
+            class.events.to_string(),
+            class
+                .median_seconds
+                .map_or_else(String::new, |seconds| format!("{seconds:.3} s")),
+            class.rejected.to_string(),
+        ]);
+    }
+    if data.classes.iter().all(|class| class.rejected == 0) {
+        table
+            .rows
+            .iter_mut()
+            .chain([&mut table.columns])
+            .for_each(|row| drop(row.pop()));
+    }
+    let unlabelled = match data.unlabelled_clips {
+        0 => String::new(),
+        count => format!("; {count} of the clips to train on are unlabelled"),
+    };
+    format!(
+        "{table}{} clips to train on and {} to validate on{unlabelled}",
+        data.training_clips, data.validation_clips
+    )
 }
 
 fn describe(validation: Validation) -> String {

@@ -1,12 +1,25 @@
 //! Random changes to a batch. They act on linear features, before the logarithm.
 
+pub mod rearrange;
+pub mod recolour;
+
 use std::borrow::Cow;
 
 use rand::{Rng, RngExt, seq::SliceRandom};
 use rand_distr::{Beta, StandardNormal};
+use sedge_loss::NO_TARGET;
 use sedge_recipes::Training;
 
 use crate::{Error, Example};
+
+/// Uniform between a limit and its negative.
+fn up_to(limit: f64, random: &mut impl Rng) -> f64 {
+    limit * random.random_range(-1.0..1.0)
+}
+
+fn gain(decibels: f64) -> f32 {
+    10f64.powf(decibels / 20.0) as f32
+}
 
 /// Adds the magnitude of Gaussian noise to each value.
 pub fn add_noise(features: &mut [f32], deviation: f64, random: &mut impl Rng) {
@@ -58,7 +71,16 @@ fn mix(own: &Example, other: &Example, weight: f32) -> Result<Example, Error> {
         mixed
     };
     let targets = |own: &Option<Vec<f32>>, other: &Option<Vec<f32>>| {
-        Some(blend(own.as_ref()?, other.as_ref()?))
+        let (own, other) = (own.as_ref()?, other.as_ref()?);
+        let mut mixed = blend(own, other);
+        for part in [own, other] {
+            let unknown = mixed
+                .iter_mut()
+                .zip(part)
+                .filter(|&(_, &value)| value == NO_TARGET);
+            unknown.for_each(|(target, _)| *target = NO_TARGET);
+        }
+        Some(mixed)
     };
     Ok(Example {
         features: blend(&own.features.linear()?, &other.features.linear()?).into(),
