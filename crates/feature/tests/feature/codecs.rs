@@ -133,3 +133,13 @@ fn what_cannot_be_decoded_says_what_to_do() {
         assert!(error.to_string().contains(advice), "{error}");
     }
 }
+
+#[test]
+fn a_panic_in_symphonia_is_an_error() {
+    // It asserts that a fragment's offset is below 2^63.
+    let mut bytes = fixture("fragments.m4a");
+    let offset = position(&bytes, b"tfhd") + 12;
+    bytes[offset] = 0xff;
+    let error = read_file("x.m4a", &bytes, Channel::Mean).unwrap_err();
+    assert!(error.to_string().contains("the file is damaged"), "{error}");
+}
