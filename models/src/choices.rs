@@ -106,6 +106,8 @@ pub enum Fitted {
     Hop,
     #[serde(rename = "features.fft_size")]
     FftSize,
+    #[serde(rename = "features.compression")]
+    Compression,
     #[serde(rename = "network.window_frames")]
     WindowFrames,
     #[serde(rename = "training.batch")]

@@ -104,6 +104,9 @@ pub struct Training {
     /// each batch to their windows with no events.
     #[serde(default = "yes")]
     pub balance: bool,
+    /// Whether each class's scores start at its share of the frames, and not at a half.
+    #[serde(default)]
+    pub start_at_priors: bool,
     /// Whether each class's decoding is chosen on the validation clips after training.
     #[serde(default)]
     pub tune_decoding: bool,
@@ -123,12 +126,6 @@ pub struct Augment {
     pub stretch: f64,
     /// The spectrum moves up or down by up to so many bands.
     pub shift_bands: f64,
-    /// The level changes by up to this.
-    pub gain_decibels: f64,
-    /// A smooth filter changes each band by up to this.
-    pub filter_decibels: f64,
-    /// Up to this share of the bands, and of the frames, is blanked.
-    pub mask: f64,
 }
 
 /// The mean teacher, which runs when there is unlabelled audio.
@@ -222,7 +219,6 @@ impl Recipe {
             ("training.mixup", training.mixup),
             ("augment.paste", augment.paste),
             ("augment.stretch", augment.stretch),
-            ("augment.mask", augment.mask),
             ("teacher.ramp", teacher.ramp),
             ("teacher.decay", teacher.decay),
         ] {
@@ -230,12 +226,6 @@ impl Recipe {
         }
         within("training.mixup_alpha", training.mixup_alpha, 1e-3..=1e3)?;
         within("augment.shift_bands", augment.shift_bands, 0.0..=64.0)?;
-        within("augment.gain_decibels", augment.gain_decibels, 0.0..=60.0)?;
-        within(
-            "augment.filter_decibels",
-            augment.filter_decibels,
-            0.0..=60.0,
-        )?;
         within("teacher.weight", teacher.weight, 0.0..=1e6)?;
         within("teacher.noise", teacher.noise, 0.0..=1e6)?;
         median_length("teacher.median_frames", teacher.median_frames)?;

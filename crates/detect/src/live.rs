@@ -4,6 +4,7 @@ use std::io;
 
 use sedge_feature::{AudioReader, Summary};
 use sedge_labels::Event;
+use sedge_model::Description;
 
 use crate::{
     Decoder, Detector, Error, Found, Frame, Thresholds,
@@ -14,6 +15,7 @@ use crate::{
 pub struct Listener<'a> {
     detector: &'a Detector,
     windows: Windows<'a>,
+    description: Description,
     delay: f64,
 }
 
@@ -28,11 +30,23 @@ impl Detector {
         let description = &self.model().description;
         let (len, margin) = window_and_margin(description);
         let latency = self.front_end.latency(audio.summary().sample_rate);
+        // A box may wait as long as a frame does.
+        let hastened = |reach: usize| {
+            let mut description = description.clone();
+            let boxes = description
+                .decoding
+                .iter_mut()
+                .filter_map(|class| class.boxes.as_mut());
+            boxes
+                .filter(|_| reach < len)
+                .for_each(|boxes| boxes.longest_frames = boxes.longest_frames.min(reach));
+            description
+        };
         let delay = |reach| {
             latency
                 + description
                     .grid()
-                    .seconds(reach + 1 + Decoder::lag(description))
+                    .seconds(reach + 1 + Decoder::lag(&hastened(reach)))
         };
         let fits = |&reach: &usize| most_delay.is_none_or(|most| delay(reach) <= most);
         let reach = (margin + 1..=len).rfind(fits).ok_or_else(|| {
@@ -46,6 +60,7 @@ impl Detector {
         Ok(Listener {
             detector: self,
             windows,
+            description: hastened(reach),
             delay: delay(reach),
         })
     }
@@ -63,7 +78,7 @@ impl Listener<'_> {
         thresholds: &Thresholds,
         mut on_event: impl FnMut(Event) -> io::Result<()>,
     ) -> Result<Summary, Error> {
-        let mut decoder = Decoder::new(&self.detector.model().description);
+        let mut decoder = Decoder::new(&self.description);
         let mut report = |Found { events, candidates }| {
             thresholds
                 .select(events, candidates)

@@ -18,6 +18,7 @@
 mod compress;
 mod config;
 mod decode;
+mod encode;
 mod error;
 mod files;
 mod framing;
@@ -32,10 +33,11 @@ mod start;
 pub use compress::background;
 pub use config::{Compression, ConfigError, FeatureConfig, MelScale, Padding, Window};
 pub use decode::{AudioReader, Channel, Encoding, RawPcm, Summary};
+pub use encode::wav_bytes;
 pub use error::{AudioError, Cause, ParseError};
 pub use files::{AudioFile, list_audio};
 pub use front_end::{FrontEnd, MelStream};
-pub use resampled::read_resampled;
+pub use resampled::{read_resampled, resampled};
 pub use start::StartTime;
 
 /// The sample rates of recordings and of recipes, in Hz.

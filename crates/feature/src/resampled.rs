@@ -33,3 +33,16 @@ pub fn read_resampled<E: From<AudioError>>(
         }
     }
 }
+
+/// Samples in memory at another rate. Only the ratio of the rates counts, and neither may be 0.
+pub fn resampled(samples: Vec<f32>, from: u32, to: u32) -> Vec<f32> {
+    let resamplers = Resamplers::new(to);
+    let Some(mut resampler) = resamplers.take(from) else {
+        return samples;
+    };
+    let mut output = Vec::new();
+    resampler.input = samples;
+    resampler.convert(&mut output);
+    resampler.flush(&mut output);
+    output
+}

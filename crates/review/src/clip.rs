@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use sedge_feature::AudioReader;
+use sedge_feature::{AudioReader, wav_bytes};
 use sedge_labels::Event;
 use serde::Serialize;
 
@@ -92,7 +92,7 @@ impl<'a> Cutter<'a> {
             capped: to < event.offset,
             speed,
             gain,
-            wav: BASE64_STANDARD.encode(sound::wav(&samples, gain, (rate * speed).round() as u32)?),
+            wav: BASE64_STANDARD.encode(wav_bytes(&samples, gain, (rate * speed).round() as u32)),
             band: picture.band,
             rows: picture.rows,
             shades: BASE64_STANDARD.encode(picture.shades),

@@ -97,8 +97,7 @@ enum Failure {
     },
     #[error(transparent)]
     Spectrogram(#[from] ConfigError),
-    #[error(transparent)]
-    Sound(#[from] hound::Error),
+
     /// Unlike the others, this one would befall every recording.
     #[error(transparent)]
     Write(#[from] io::Error),

@@ -1,7 +1,6 @@
 //! Making a stretch of audio fit for human ears.
 
-use std::f64::consts::PI;
-use std::io::Cursor;
+use sedge_feature::resampled;
 
 const STEPS: [f64; 5] = [2.0, 5.0, 10.0, 20.0, 50.0];
 /// Browsers refuse lower sample rates.
@@ -37,35 +36,9 @@ impl Playback {
     /// Every `stride`th sample, without what would alias and without a constant offset.
     pub(crate) fn thin(&self, samples: &[f32]) -> Vec<f32> {
         let mean = samples.iter().map(|&it| f64::from(it)).sum::<f64>() / samples.len() as f64;
-        let level = |sample: &f32| sample - mean as f32;
-        if self.stride == 1 {
-            return samples.iter().map(level).collect();
-        }
-        let taps = low_pass(self.stride);
-        let edge = || std::iter::repeat_n(0.0, taps.len() / 2);
-        let padded: Vec<_> = edge()
-            .chain(samples.iter().map(level))
-            .chain(edge())
-            .collect();
-        let filter = |window: &[f32]| window.iter().zip(&taps).map(|(a, b)| a * b).sum();
-        let windows = padded.windows(taps.len()).step_by(self.stride);
-        windows.map(filter).collect()
+        let level = samples.iter().map(|sample| sample - mean as f32);
+        resampled(level.collect(), self.stride as u32, 1)
     }
-}
-
-/// A sinc under a Hann window, which cuts off at the thinned signal's Nyquist frequency.
-fn low_pass(stride: usize) -> Vec<f32> {
-    const LOBES: usize = 12;
-    let tap = |index: usize| {
-        let phase = PI * (index as f64 / stride as f64 - LOBES as f64);
-        let sinc = if phase == 0.0 {
-            1.0
-        } else {
-            phase.sin() / phase
-        };
-        (sinc * (0.5 + 0.5 * (phase / LOBES as f64).cos()) / stride as f64) as f32
-    };
-    (0..=2 * LOBES * stride).map(tap).collect()
 }
 
 /// The factor that brings a clip to the common loudness.
@@ -74,27 +47,10 @@ pub(crate) fn gain(samples: &[f32]) -> f32 {
     (PEAK / peak).min(MOST_GAIN)
 }
 
-/// A 16-bit WAV file.
-pub(crate) fn wav(samples: &[f32], gain: f32, sample_rate: u32) -> hound::Result<Vec<u8>> {
-    let spec = hound::WavSpec {
-        channels: 1,
-        sample_rate,
-        bits_per_sample: 16,
-        sample_format: hound::SampleFormat::Int,
-    };
-    let mut file = Cursor::new(Vec::new());
-    let mut writer = hound::WavWriter::new(&mut file, spec)?;
-    let mut block = writer.get_i16_writer(samples.len() as u32);
-    for sample in samples {
-        block.write_sample((sample * gain * f32::from(i16::MAX)) as i16);
-    }
-    block.flush()?;
-    writer.finalize()?;
-    Ok(file.into_inner())
-}
-
 #[cfg(test)]
 mod tests {
+    use std::f64::consts::PI;
+
     use super::*;
 
     #[test]

@@ -4,6 +4,7 @@ mod cli;
 
 use std::{
     io::{self, Write},
+    panic,
     process::ExitCode,
 };
 
@@ -53,6 +54,16 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // symphonia panics on some damaged files, and the reader turns that into an error of its own.
+    let print_panic = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if !info
+            .location()
+            .is_some_and(|at| at.file().contains("symphonia"))
+        {
+            print_panic(info);
+        }
+    }));
     let Arguments { command, json } = Arguments::parse();
     let result = match command {
         Command::Demo(args) => cli::demo::run(args, json),

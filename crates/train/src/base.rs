@@ -103,7 +103,7 @@ pub fn initial_model(
             classes,
         },
     };
-    if job.recipe.training.tune_decoding {
+    if job.recipe.training.start_at_priors && job.recipe.network.head.has_attention() {
         model = starting_at_priors(&model, data);
     }
     Ok(model)

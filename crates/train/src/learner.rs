@@ -10,7 +10,7 @@ use sedge_recipes::{Kept, Recipe, TeacherStart, Training};
 use crate::{
     Error, Example, Feed,
     adam::{self, Adam},
-    augment::{self, rearrange::rearrange, recolour::recolour},
+    augment::{self, rearrange::rearrange, shift::shift},
     objective::{Kind, Pass, Term},
     sampler::Purpose,
     teacher,
@@ -127,15 +127,15 @@ impl Learner {
             augment::mix_up(examples, training, &mut random)
         };
         let for_student = |clip, features: &mut [f32]| {
-            recolour(
+            shift(
                 features,
                 bands,
-                &recipe.augment,
-                &mut Purpose::Recolour { step, clip }.generator(seed),
+                recipe.augment.shift_bands,
+                &mut Purpose::Shift { step, clip }.generator(seed),
             );
         };
-        let recolours = augment::recolour::is_on(&recipe.augment);
-        let batch = feed.batch(indices, 1, change, recolours.then_some(&for_student))?;
+        let shifts = recipe.augment.shift_bands > 0.0;
+        let batch = feed.batch(indices, 1, change, shifts.then_some(&for_student))?;
         let tracked = self.model.network.tracked();
         let mode = Mode::Training {
             seed: Purpose::Dropout { step }.seed(self.seed),
@@ -144,10 +144,10 @@ impl Learner {
         let mut terms = std::mem::take(&mut pass.terms);
         if let Some(teacher) = &mut self.teacher {
             let mut input = batch.input.clone();
-            if recolours || recipe.teacher.noise > 0.0 {
+            if shifts || recipe.teacher.noise > 0.0 {
                 input = feed.input(&batch.examples, batch.frames, &|clip, features| {
-                    let random = &mut Purpose::TeacherRecolour { step, clip }.generator(seed);
-                    recolour(features, bands, &recipe.augment, random);
+                    let random = &mut Purpose::TeacherShift { step, clip }.generator(seed);
+                    shift(features, bands, recipe.augment.shift_bands, random);
                     if recipe.teacher.noise > 0.0 {
                         let random = &mut Purpose::Noise { step, clip }.generator(seed);
                         augment::add_noise(features, recipe.teacher.noise, random);

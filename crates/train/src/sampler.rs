@@ -21,8 +21,8 @@ pub enum Purpose {
     Mixup { step: usize },
     Windows,
     Rearrange { step: usize, clip: usize },
-    Recolour { step: usize, clip: usize },
-    TeacherRecolour { step: usize, clip: usize },
+    Shift { step: usize, clip: usize },
+    TeacherShift { step: usize, clip: usize },
 }
 
 impl Purpose {
@@ -38,8 +38,8 @@ impl Purpose {
             Self::Mixup { step } => [7, step, 0],
             Self::Windows => [8, 0, 0],
             Self::Rearrange { step, clip } => [9, step, clip],
-            Self::Recolour { step, clip } => [10, step, clip],
-            Self::TeacherRecolour { step, clip } => [11, step, clip],
+            Self::Shift { step, clip } => [10, step, clip],
+            Self::TeacherShift { step, clip } => [11, step, clip],
         };
         XxHash3_64::oneshot_with_seed(
             run_seed,

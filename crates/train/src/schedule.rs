@@ -60,6 +60,9 @@ pub fn train(
     let mut job = job.clone();
     if let Some(base) = &base {
         base.impose_on(&mut job.recipe);
+        report(Progress::Chose(
+            "the features and the network of the model to start from".into(),
+        ));
     }
     job.recipe = fit(&job, &sources, report)?;
     let job = &job;

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     fs::{File, TryLockError},
-    io::{self, Write},
+    io::{self, BufRead, BufReader, Write},
     path::{Path, PathBuf},
     sync::Mutex,
 };
@@ -213,9 +213,13 @@ impl Store {
     }
 }
 
-/// The recordings of a folder that has lost its manifest, or never had one.
+/// The recordings of a detection folder that has lost its manifest, or never had one.
 fn members_by_durations(folder: &Path) -> Vec<Member> {
-    let has_tables = folder.join(tables::EVENTS_FILE).is_file();
+    let first_line = File::open(folder.join(tables::EVENTS_FILE))
+        .ok()
+        .and_then(|file| BufReader::new(file).lines().next()?.ok());
+    let has_tables = first_line
+        .is_some_and(|line| line.starts_with("filename\tonset\toffset\tevent_label\tconfidence"));
     let durations = Durations::read(folder.join(tables::DURATIONS_FILE))
         .ok()
         .filter(|_| has_tables);

@@ -110,6 +110,17 @@ impl Product {
         );
     }
 
+    /// Writes both gradients.
+    pub fn backward(
+        &self,
+        gpu: &Gpu,
+        [input, weights, upstream]: [&Buffer; 3],
+        [to_input, to_weights]: [&Buffer; 2],
+    ) {
+        self.input_gradient(gpu, [upstream, weights, to_input], false);
+        self.weight_gradient(gpu, [input, upstream, to_weights]);
+    }
+
     /// Writes the gradient of the input to `gradient`, or adds it to what is there.
     pub fn input_gradient(
         &self,

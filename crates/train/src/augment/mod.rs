@@ -1,7 +1,7 @@
 //! Random changes to a batch. They act on linear features, before the logarithm.
 
 pub mod rearrange;
-pub mod recolour;
+pub mod shift;
 
 use std::borrow::Cow;
 
@@ -15,10 +15,6 @@ use crate::{Error, Example};
 /// Uniform between a limit and its negative.
 fn up_to(limit: f64, random: &mut impl Rng) -> f64 {
     limit * random.random_range(-1.0..1.0)
-}
-
-fn gain(decibels: f64) -> f32 {
-    10f64.powf(decibels / 20.0) as f32
 }
 
 /// Adds the magnitude of Gaussian noise to each value.

@@ -1,11 +1,11 @@
 //! Changes to what happens when in a clip. The frame targets change with it.
 
 use rand::{Rng, RngExt, seq::IndexedRandom};
-use sedge_feature::background;
+use sedge_feature::{Compression, background};
 use sedge_loss::NO_TARGET;
 use sedge_recipes::Recipe;
 
-use super::{gain, up_to};
+use super::up_to;
 use crate::{Error, Example};
 
 /// Pasted sound is this much louder or softer at most.
@@ -55,17 +55,22 @@ pub fn rearrange(
     let mut clip = played(example, example.frames, recipe, random)?;
     if let Some(donor) = donor {
         let added = played(donor, example.frames, recipe, random)?;
-        let gain = gain(up_to(PASTE_DECIBELS, random));
-        // With the backgrounds at one level, a loud one does not drown the other's faint events.
+        let gain = 10f64.powf(up_to(PASTE_DECIBELS, random) / 20.0) as f32;
         let bands = recipe.features.bands;
-        let levels = background(&clip.features, bands)
-            .into_iter()
-            .zip(background(&added.features, bands));
-        let gains: Vec<_> = levels
-            .map(|(own, added)| {
-                gain * ((own + SILENCE) / (added + SILENCE)).clamp(MOST_GAIN.recip(), MOST_GAIN)
-            })
-            .collect();
+        let mut gains = vec![gain; bands];
+        // With the backgrounds at one level, a loud one does not drown the other's faint events.
+        if let Compression::Decibels {
+            background: Some(_),
+            ..
+        } = recipe.features.compression
+        {
+            let levels = background(&clip.features, bands)
+                .into_iter()
+                .zip(background(&added.features, bands));
+            for (gain, (own, added)) in gains.iter_mut().zip(levels) {
+                *gain *= ((own + SILENCE) / (added + SILENCE)).clamp(MOST_GAIN.recip(), MOST_GAIN);
+            }
+        }
         for (own, added) in clip
             .features
             .chunks_exact_mut(bands)

@@ -3,7 +3,7 @@
 
 mod survey;
 
-use sedge_feature::SAMPLE_RATES;
+use sedge_feature::{Compression, SAMPLE_RATES};
 use sedge_recipes::{Fitted, Recipe};
 
 use crate::sources::Source;
@@ -20,6 +20,7 @@ const USUAL_FRAME_SECONDS: f64 = 0.05;
 const MOST_FRAMES_PER_BRIEF_EVENT: f64 = 16.0;
 const WINDOW_FRAMES: std::ops::RangeInclusive<f64> = 128.0..=512.0;
 const MOST_UNTIMED_FRAMES: f64 = 1024.0;
+const MOST_OF_A_WINDOW: f64 = 0.75;
 const STEPS_PER_ROOT_OF_LABELS: f64 = 64.0;
 const STEPS: std::ops::RangeInclusive<f64> = 500.0..=20_000.0;
 
@@ -39,6 +40,7 @@ pub fn fit(job: &Job, sources: &[Source], report: &dyn Fn(Progress)) -> Result<R
         fitter.fit_band(&survey);
         fitter.fit_frames(&survey);
         fitter.fit_window(&survey);
+        fitter.fit_background(&survey);
     }
     fitter.fit_schedule(job, sources);
     fitter.recipe.fit.clear();
@@ -199,9 +201,37 @@ impl Fitter<'_> {
         );
     }
 
+    /// A sound that fills a window would be taken for its background.
+    fn fit_background(&mut self, survey: &Survey) {
+        let window = self.recipe.network.window_frames as f64 * self.recipe.features.hop as f64
+            / f64::from(self.recipe.features.sample_rate);
+        let is_fitted = self.fits(Fitted::Compression);
+        let Compression::Decibels { background, .. } = &mut self.recipe.features.compression else {
+            return;
+        };
+        let (is_safe, text) = if !survey.is_all_timed {
+            (
+                false,
+                "to leave the background in: a class without times may fill its clips",
+            )
+        } else if survey.long_event > MOST_OF_A_WINDOW * window {
+            (
+                false,
+                "to leave the background in: long events nearly fill a window",
+            )
+        } else {
+            (
+                true,
+                "to take each window's background out: events leave enough of it to measure",
+            )
+        };
+        background.take_if(|_| is_fitted && !is_safe);
+        self.explain(&[Fitted::Compression], text.into());
+    }
+
     fn fit_schedule(&mut self, job: &Job, sources: &[Source]) {
         if self.fits(Fitted::Batch) && !job.unlabelled.is_empty() {
-            let batch = self.recipe.training.batch.saturating_mul(3);
+            let batch = self.recipe.training.batch.saturating_mul(2);
             self.recipe.training.batch = batch;
             self.explain(
                 &[Fitted::Batch],

@@ -17,7 +17,7 @@ use crate::{
 /// Recordings to look at, of all and of each class.
 const SAMPLED: usize = 64;
 const SAMPLED_PER_CLASS: usize = 8;
-/// No window is longer, so there is no need to know by how much a recording is.
+/// A recording is read this far, and counts as endless if it goes on.
 const LONG_RECORDING_SAMPLES: u64 = 1 << 22;
 /// One event among many, or a class with only a few, should not set the resolution for all.
 const LEAST_EVENTS_OF_A_TYPICAL_CLASS: usize = 3;
@@ -41,6 +41,8 @@ pub struct Survey {
     pub briefest: Option<(String, f64)>,
     /// The highest of the classes' ninth deciles.
     pub long_event: f64,
+    /// Whether every class has events with times.
+    pub is_all_timed: bool,
     pub longest_clip: f64,
     /// Of the recordings whose labels have no times.
     pub longest_untimed: f64,
@@ -66,7 +68,14 @@ impl Survey {
                 .map(|audio| audio.sample_rate.into()),
         );
         let sample_rate = quantile(&rates, 0.5).ok_or_else(Error::no_class)? as u32;
-        let longest = |audio: &[Summary]| audio.iter().map(Summary::seconds).fold(0.0, f64::max);
+        let seconds = |audio: &Summary| {
+            if audio.samples < LONG_RECORDING_SAMPLES {
+                audio.seconds()
+            } else {
+                f64::INFINITY
+            }
+        };
+        let longest = |audio: &[Summary]| audio.iter().map(seconds).fold(0.0, f64::max);
 
         let classes: BTreeSet<_> = sources.iter().flat_map(Source::classes).collect();
         let mut lengths: Vec<_> = classes
@@ -93,8 +102,9 @@ impl Survey {
             .flat_map(Source::known_events)
             .map(|it| &it.class)
             .collect();
+        let is_all_timed = timed_classes.len() == classes.len();
         let band = match (&briefest, boxed_band(sources, sample_rate)) {
-            _ if timed_classes.len() < classes.len() => Band::Unknown,
+            _ if !is_all_timed => Band::Unknown,
             (_, Some(band)) => Band::Boxed(band),
             (Some((_, length)), None) => {
                 heard_band(&timed, &classes, sample_rate, *length, channel)?
@@ -105,6 +115,7 @@ impl Survey {
         Ok(Self {
             sample_rate,
             band,
+            is_all_timed,
             long_event: lengths
                 .iter()
                 .filter_map(|(_, lengths)| quantile(lengths, 0.9))

@@ -107,14 +107,7 @@ impl Kernel<3, 2> for Backward {
         cpu::weight_gradient(self.0.input, input, upstream, to_weights);
     }
 
-    fn gpu(
-        &self,
-        gpu: &Gpu,
-        [input, weights, upstream]: [&Buffer; 3],
-        [to_input, to_weights]: [&Buffer; 2],
-    ) {
-        let product = self.0.product();
-        product.input_gradient(gpu, [upstream, weights, to_input], false);
-        product.weight_gradient(gpu, [input, upstream, to_weights]);
+    fn gpu(&self, gpu: &Gpu, inputs: [&Buffer; 3], gradients: [&Buffer; 2]) {
+        self.0.product().backward(gpu, inputs, gradients);
     }
 }
