@@ -115,7 +115,11 @@ def from_recipe(recipe: dict[str, Any], classes: int) -> Crnn | SoftCrnn:
         return SoftCrnn(classes, bands, network)
     pools = [tuple(pool) for pool in network["pools"]]
     sizes = network["gru_units"], network["gru_layers"]
-    return Crnn(classes, bands, network["channels"], pools, *sizes, network["dropout"])
+    model = Crnn(classes, bands, network["channels"], pools, *sizes, network["dropout"])
+    for layer in model.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.momentum = network["norm_momentum"]
+    return model
 
 
 def initialise(layer: nn.Module) -> None:

@@ -99,7 +99,7 @@ class Pipeline:
 
     def scores(self, network: Network, features: Features) -> Features:
         """Overlapping windows, of which the middles are kept, as in sedge."""
-        window, margin, pool = self.window, self.window // 12, self.pool
+        window, margin, pool = self.window, self.window // 24, self.pool
         frames = -(-len(features) // pool)
         last = max(0, frames - window)
         starts = [*range(0, last, window - 2 * margin), last]

@@ -1,23 +1,31 @@
 """Writes small valid inputs for every target into fuzz/corpus."""
 
 import struct
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = bytes(range(256)) * 2
 
 
-def chunk(tag, body, order="<"):
+def chunk(tag: bytes, body: bytes, order: str = "<") -> bytes:
     return tag + struct.pack(order + "I", len(body)) + body + b"\0" * (len(body) % 2)
 
 
-def wav(kind, bits, block, extension=b"", before=b"", after=b""):
+def wav(
+    kind: int,
+    bits: int,
+    block: int,
+    extension: bytes = b"",
+    before: bytes = b"",
+    after: bytes = b"",
+) -> bytes:
     layout = struct.pack("<HHIIHH", kind, 2, 8000, 8000 * block, block, bits) + extension
     parts = before + chunk(b"fmt ", layout) + chunk(b"data", SAMPLES) + after
     return chunk(b"RIFF", b"WAVE" + parts)
 
 
-def audio():
+def audio() -> list[bytes]:
     comment = b"Recorded at 05:30:00 01/05/2024 (UTC-3:30) by AudioMoth"
     bext = bytes(320) + b"2024-05-0105:30:00" + struct.pack("<Q", 19801 * 8000)
     aiff = chunk(b"COMM", struct.pack(">HIHHQ", 2, 128, 16, 0x400B, 0xFA << 56), ">")
@@ -37,7 +45,7 @@ def audio():
     return [b"\x20" + names[i % 3] + b"\n" + file for i, file in enumerate(files)]
 
 
-def labels():
+def labels() -> list[str]:
     strong = "filename\tonset\toffset\tevent_label"
     raven = "Selection\tView\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tSpecies"
     audacity = "0.5\t2.0\tDog\n\\\t100.0\t900.0\n3\t3\t\n"
@@ -46,7 +54,7 @@ def labels():
         f"{strong}\tvalue\na.wav\t0\t1\tDog\t0.25\n",
         f"{strong}\tdecision\na.wav\t0\t1\tDog\taccepted\na.wav\t1\t2\tCat\trejected\n",
         'Title\r\n;event_label;filename;onset;offset\r\n0;"Dog; small";a.wav;0,5;2,0\r\n',
-        "filename,event_labels\na.wav,\"Dog,Cat\"\n",
+        'filename,event_labels\na.wav,"Dog,Cat"\n',
         "filename\tsequence\na.wav\tonset:Dog,offset:Dog\n",
         f"{raven}\n1\tWaveform 1\t1\t2\t0\t90\tDog\n1\tSpectrogram 1\t1\t2\t0\t90\tDog\n",
         f"{raven}\tBegin File\tFile Offset (s)\n1\tSpectrogram 1\t61\t62\t0\t90\tDog\tb.wav\t1\n",
@@ -55,7 +63,7 @@ def labels():
     ]
 
 
-def tables():
+def tables() -> list[str]:
     return [
         "filename\tduration\na.wav\t10.0\n",
         "filename;duration\r\na.wav;1,5\r\n",
@@ -65,13 +73,14 @@ def tables():
     ]
 
 
-def recipe():
+def recipe() -> list[str]:
     overrides = "training.batch=8\nloss.frame = mse\nnetwork.channels=[8, 8, 24]"
-    files = [path.read_text() for path in sorted((ROOT / "models").glob("dcase*.toml"))]
+    files = [path.read_text() for path in sorted((ROOT / "models").glob("d*.toml"))]
     return [*files, f"base = 'dcase2019'\n[features]\nhop = 256\n\x1e{overrides}"]
 
 
-for target in audio, labels, tables, recipe:
+TARGETS: list[Callable[[], Sequence[bytes | str]]] = [audio, labels, tables, recipe]
+for target in TARGETS:
     folder = ROOT / "fuzz/corpus" / target.__name__
     folder.mkdir(parents=True, exist_ok=True)
     for index, seed in enumerate(target()):

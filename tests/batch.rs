@@ -117,7 +117,8 @@ fn another_threshold_needs_no_audio() {
         "merge out --out out --threshold 0.2 --threshold beep={}",
         all[5]
     )));
-    assert_eq!(confidences(&project, "out"), [all[5]]);
+    let highest = &all[all.partition_point(|&it| it < all[5])..];
+    assert!(highest.len() < 6 && confidences(&project, "out") == highest);
     assert_contains(
         &fail(
             &mut project.sedge("merge out --out out --threshold bleep=0.5"),

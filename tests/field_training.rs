@@ -185,6 +185,36 @@ fn a_model_goes_on_with_new_classes_and_keeps_its_own() {
 }
 
 #[test]
+fn a_further_round_takes_copies_as_one_recording_and_keeps_no_early_model() {
+    let project = Project::new(10, 2.0);
+    succeed(&mut project.train("--strong strong.tsv --steps 20 --out run"));
+    for name in project.clips() {
+        project.write(
+            &format!("labelled/{name}"),
+            project.read(&format!("audio/{name}")),
+        );
+    }
+    // At this rate every later model is worse.
+    let options = "--audio labelled --strong strong.tsv --from run --set training.learning_rate=0.5 --set training.warm_up=1";
+    let outcome = succeed(&mut project.train(&format!(
+        "{options} --set training.select=loss --steps 60 --json --out next"
+    )));
+    let losses = logged(&project, "next", "validation_loss");
+    assert!(
+        losses[2..]
+            .iter()
+            .all(|&loss| loss > losses[0].min(losses[1])),
+        "{losses:?}"
+    );
+    assert!(
+        serde_json::from_str::<serde_json::Value>(&outcome).unwrap()["best_step"]
+            .as_u64()
+            .unwrap()
+            >= 30
+    );
+}
+
+#[test]
 fn the_chosen_channel_is_the_one_that_is_heard() {
     let project = beep_project();
     let spec = hound::WavSpec {

@@ -16,7 +16,7 @@ pub fn sedge() -> Command {
     Command::new(env!("CARGO_BIN_EXE_sedge"))
 }
 
-fn repository() -> &'static Path {
+pub fn repository() -> &'static Path {
     let package = Path::new(env!("CARGO_MANIFEST_DIR"));
     package.ancestors().nth(2).unwrap()
 }

@@ -341,7 +341,7 @@ fn bad_input_is_named() {
     with_row("damaged.tsv", "z.wav\t0\t1\tx");
     with_row("ambiguous.tsv", "twin.wav\t0\t1\tx");
     for name in ["audio/z.wav", "audio/x/twin.wav", "audio/y/twin.wav"] {
-        project.write(name, "not audio");
+        project.write(name, format!("{name} is not audio"));
     }
     project.write("recipe.toml", "base = 'dcase2019'\n[loss]\nstrength = 2\n");
     for (arguments, status, expected) in [

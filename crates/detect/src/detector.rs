@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
 use sedge_compute::{Processor, download, upload};
 use sedge_feature::{AudioReader, Channel, FrontEnd, MelStream, Summary};
 use sedge_labels::Event;
@@ -13,13 +14,15 @@ use crate::{
 };
 
 const GPU_WINDOWS: usize = 32;
-const CPU_WINDOWS_PER_THREAD: usize = 3;
+const CPU_WINDOWS_PER_THREAD: usize = 8;
 
 /// A model that is ready to run. Threads can share one.
 pub struct Detector {
     model: Model,
     pub(crate) front_end: FrontEnd,
     windows_per_batch: usize,
+    /// On a CPU, one window at a time stays in cache.
+    windows_per_pass: usize,
     pub(crate) channel: Channel,
 }
 
@@ -61,6 +64,7 @@ impl Detector {
             model,
             front_end,
             windows_per_batch,
+            windows_per_pass: processor.adapter().map_or(1, |_| windows_per_batch),
             channel: Channel::Mean,
         })
     }
@@ -90,7 +94,7 @@ impl Detector {
     pub fn score_file(
         &self,
         path: impl AsRef<Path>,
-        on_frame: impl FnMut(Frame) -> Result<(), Error>,
+        on_frame: impl FnMut(Frame) -> Result<(), Error> + Send,
     ) -> Result<Detection, Error> {
         let reader = AudioReader::open_channel(path.as_ref(), self.channel)?;
         self.run(self.front_end.stream(reader), on_frame)
@@ -99,19 +103,24 @@ impl Detector {
     fn run(
         &self,
         stream: MelStream,
-        mut on_frame: impl FnMut(Frame) -> Result<(), Error>,
+        mut on_frame: impl FnMut(Frame) -> Result<(), Error> + Send,
     ) -> Result<Detection, Error> {
         let mut windows = Windows::new(stream, &self.front_end, &self.model);
         let mut decoder = Decoder::new(&self.model.description);
         let mut batch = windows.next_batch(self.windows_per_batch)?;
+        let mut scores = Vec::new();
+        // The network runs while the batch before it is decoded and the one after it is read.
         while !batch.kept.is_empty() {
-            let (scores, next) = rayon::join(
+            let (next, new_scores) = rayon::join(
+                || {
+                    decoder.push(&scores, &mut on_frame)?;
+                    Ok::<_, Error>(windows.next_batch(self.windows_per_batch)?)
+                },
                 || self.scores(batch),
-                || windows.next_batch(self.windows_per_batch),
             );
-            decoder.push(&scores?, &mut on_frame)?;
-            batch = next?;
+            (scores, batch) = (new_scores?, next?);
         }
+        decoder.push(&scores, &mut on_frame)?;
         let audio = windows.stream.summary().clone();
         let Found { events, candidates } = decoder.finish(audio.seconds(), on_frame)?;
         Ok(Detection {
@@ -127,19 +136,26 @@ impl Detector {
         WindowBatch { input, kept }: WindowBatch,
     ) -> Result<Vec<f32>, Error> {
         let network = &self.model.network;
-        let output = network
-            .forward(
-                upload(input, &network.device()),
-                kept.len(),
-                Mode::Inference,
-            )
-            .frames;
-        let [_, frames, classes] = output.dims();
-        let scores = download(output);
-        let windows = scores.chunks_exact(frames * classes).zip(kept);
-        let kept =
-            windows.flat_map(|(window, kept)| &window[kept.start * classes..kept.end * classes]);
-        let joined: Vec<_> = kept.copied().collect();
+        let window_len = input.len() / kept.len();
+        let passes = input
+            .par_chunks(self.windows_per_pass * window_len)
+            .zip(kept.par_chunks(self.windows_per_pass));
+        let passes = passes.with_max_len(1).map(|(input, kept)| {
+            let output = network
+                .forward(
+                    upload(input.to_vec(), &network.device()),
+                    kept.len(),
+                    Mode::Inference,
+                )
+                .frames;
+            let [_, frames, classes] = output.dims();
+            let scores = download(output);
+            let windows = scores.chunks_exact(frames * classes).zip(kept);
+            let kept = windows
+                .flat_map(|(window, kept)| &window[kept.start * classes..kept.end * classes]);
+            kept.copied().collect::<Vec<_>>()
+        });
+        let joined = passes.collect::<Vec<_>>().concat();
         if joined.iter().any(|score| score.is_nan()) {
             return Err(Error::NotANumber);
         }

@@ -7,7 +7,7 @@ use sedge_labels::Rounding;
 use sedge_model::{Description, Model};
 
 /// The share of a window at each end that only gives the GRU its context.
-const MARGIN_DIVISOR: usize = 12;
+const MARGIN_DIVISOR: usize = 24;
 
 /// Some windows as the network's input.
 #[derive(Default)]

@@ -314,6 +314,18 @@ impl Run<'_> {
         }
     }
 
+    /// Whether the model of step `at` gives way to the latest one, whatever their figures.
+    fn is_too_early(&self, at: usize) -> bool {
+        let share = |step: usize| step as f64 / self.state.steps as f64;
+        // A trained model may well validate best before it has learnt anything from its new labels.
+        let is_unchanged = self.job.from.is_some() && share(at) < 0.5;
+        // At a high rate the figures jump about, and the best of them is mostly luck.
+        let is_unsettled = self.job.recipe.training.cosine_decay
+            && share(at) < 0.75
+            && share(self.learner.steps_done()) >= 0.75;
+        is_unchanged || is_unsettled
+    }
+
     /// Saves the model if it is the best so far, or if there is nothing to judge it by.
     fn validate(&mut self) -> Result<Option<Validation>, Error> {
         let step = self.learner.steps_done();
@@ -331,7 +343,11 @@ impl Run<'_> {
         if validation.is_some_and(|figures| !figures.loss.is_finite()) {
             return Err(Error::Diverged(step));
         }
-        let best = self.state.best.and_then(|(_, figures)| figures);
+        let best = self
+            .state
+            .best
+            .filter(|&(at, _)| !self.is_too_early(at))
+            .and_then(|(_, figures)| figures);
         let is_best = validation
             .zip(best)
             .is_none_or(|(new, best)| new.beats(&best, self.job.recipe.training.select));

@@ -7,8 +7,9 @@ use std::{
 
 use sedge_feature::{AudioFile, list_audio};
 use sedge_labels::{Boundary, Decision, Event, Labels, Names, SoftLabel, Table, read_filenames};
+use twox_hash::XxHash3_128;
 
-use crate::{Error, Job, Progress, summary::some_of};
+use crate::{Error, Job, Progress, store::add_file, summary::some_of};
 
 /// A recording, and what each table that lists it says.
 #[derive(Clone, Debug, Default)]
@@ -161,6 +162,19 @@ fn identity(path: &Path) -> PathBuf {
         .map_or_else(|| path.into(), |(folder, name)| folder.join(name))
 }
 
+fn are_copies<'a>(paths: impl Iterator<Item = &'a Path>) -> bool {
+    let mut hashes = paths.map(|path| {
+        let mut hasher = XxHash3_128::new();
+        add_file(&mut hasher, path)
+            .ok()
+            .map(|()| hasher.finish_128())
+    });
+    hashes
+        .next()
+        .flatten()
+        .is_some_and(|first| hashes.all(|hash| hash == Some(first)))
+}
+
 struct Join<'a> {
     files: &'a [AudioFile],
     /// Below their audio folders.
@@ -237,11 +251,16 @@ impl<'a> Join<'a> {
     /// A name may start above the audio folder, or on another machine.
     fn candidates(&self, name: &str) -> Vec<usize> {
         let (by_path, by_name) = (self.paths.find(name), self.names.find(name));
-        if by_path.len() == 1 || by_name.is_empty() {
+        let mut found = if by_path.len() == 1 || by_name.is_empty() {
             by_path
         } else {
             by_name
+        };
+        // People copy the recordings that they label to a folder of their own.
+        if found.len() > 1 && are_copies(found.iter().map(|&index| &*self.files[index].path)) {
+            found.truncate(1);
         }
+        found
     }
 
     /// `put` gives a source its labels, and tells whether it had such labels already.

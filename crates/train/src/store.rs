@@ -191,11 +191,7 @@ impl Store {
         let mut hasher = XxHash3_128::new();
         hasher.write(env!("CARGO_PKG_VERSION").as_bytes());
         hasher.write(&serde_json::to_vec(settings)?);
-        let mut reader = BufReader::with_capacity(1 << 18, File::open(audio)?);
-        while let read @ 1.. = reader.fill_buf()?.len() {
-            hasher.write(reader.buffer());
-            reader.consume(read);
-        }
+        add_file(&mut hasher, audio)?;
         Ok(self
             .folder
             .join(format!("{:032x}.{EXTENSION}", hasher.finish_128())))
@@ -216,6 +212,16 @@ impl Store {
             drop(fs::remove_dir(&self.folder));
         }
     }
+}
+
+/// Adds a file's bytes to a hash.
+pub fn add_file(hasher: &mut XxHash3_128, path: &Path) -> io::Result<()> {
+    let mut reader = BufReader::with_capacity(1 << 18, File::open(path)?);
+    while let read @ 1.. = reader.fill_buf()?.len() {
+        hasher.write(reader.buffer());
+        reader.consume(read);
+    }
+    Ok(())
 }
 
 fn on_disk(path: &Path, summary: &Summary) -> Features {

@@ -11,7 +11,7 @@ use std::{
 use sedge_labels::{AtomicFile, Durations, clip_id};
 
 use super::{
-    Outputs, Totals, create_folder,
+    Outputs, Shard, Totals, create_folder,
     journal::{Entry, Line, Manifest, Member, PROGRESS_FOLDER, journal_path, read_journal},
     remove_file, tables,
 };
@@ -57,9 +57,14 @@ impl Store {
             .map(|it| it.shard)
             .filter(|&it| it != manifest.shard)
         {
+            let held = if shard == Shard::WHOLE {
+                "a whole run".into()
+            } else {
+                format!("shard {shard}")
+            };
             return Err(Error::folder(
                 path,
-                format!("it holds shard {shard}; {own_folders}"),
+                format!("it holds {held}; {own_folders}"),
             ));
         }
         for folder in [PROGRESS_FOLDER, "scores"]

@@ -91,13 +91,13 @@ impl Fitter<'_> {
             self.recipe.features.max_frequency
         };
         if self.fits(Fitted::SampleRate) {
-            let halves = std::iter::successors(Some(survey.sample_rate), |rate| Some(rate / 2));
-            let is_enough = |rate: &u32| {
-                SAMPLE_RATES.contains(rate) && PASS_BAND * f64::from(*rate) / 2.0 >= high
-            };
-            let needed = survey.sample_rate.max((2.0 * high).ceil() as u32);
+            // Only rates with a short common period are quick to resample.
+let divisors = (2..=survey.sample_rate / SAMPLE_RATES.start()).filter(|&by| survey.sample_rate.is_multiple_of(by));
+let mut lower = divisors.map(|by| survey.sample_rate / by);
+let is_enough = |rate: &u32| PASS_BAND * f64::from(*rate) / 2.0 >= high;
+let needed = survey.sample_rate.max((2.0 * high).ceil() as u32);
             self.recipe.features.sample_rate =
-                halves.take_while(is_enough).last().unwrap_or(needed);
+                lower.rfind(is_enough).unwrap_or(needed);
         }
         if self.fits(Fitted::MaxFrequency) {
             high = high.min(f64::from(self.recipe.features.sample_rate) / 2.0);
@@ -117,7 +117,7 @@ impl Fitter<'_> {
         self.explain(
             &[Fitted::SampleRate],
             format!(
-                "a rate of {rate} Hz: the audio has {native} Hz, and is halved while that band fits"
+                "a rate of {rate} Hz: the lowest whole fraction of the audio's {native} Hz that holds this band"
             ),
         );
     }
