@@ -216,11 +216,14 @@ fn a_bad_recording_is_named_and_the_rest_go_on() {
 #[test]
 fn a_clip_shorter_than_the_filter_and_a_run_with_no_events_give_valid_tables() {
     let project = beep_project();
-    let mut model = sedge::Model::load(&project.path("model"), sedge::Processor::cpu().device()).unwrap();
+    let mut model =
+        sedge::Model::load(&project.path("model"), sedge::Processor::cpu().device()).unwrap();
     model.description.decoding[0].median_frames = 9;
     model.save(&project.path("model")).unwrap();
     project.write_audio("in/brief.wav", &beeps(0.27, &[0.0], 1));
-    succeed(&mut project.sedge("detect model in --scores --format raven,audacity --threshold 1 --device cpu --out out"));
+    succeed(&mut project.sedge(
+        "detect model in --scores --format raven,audacity --threshold 1 --device cpu --out out",
+    ));
     assert_eq!(project.text("out/scores/brief.tsv").lines().count(), 4);
     for table in ["events.tsv", "raven", "audacity"] {
         let table = StrongTable::read(project.path("out").join(table)).unwrap();
@@ -228,7 +231,8 @@ fn a_clip_shorter_than_the_filter_and_a_run_with_no_events_give_valid_tables() {
     }
 }
 
-#[test] fn a_damaged_model_is_refused() {
+#[test]
+fn a_damaged_model_is_refused() {
     let project = beep_project();
     let sound = project.read("model");
     let changed = |at: usize, byte: u8| [&sound[..at], &[byte], &sound[at + 1..]].concat();

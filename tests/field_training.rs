@@ -194,24 +194,11 @@ fn a_further_round_takes_copies_as_one_recording_and_keeps_no_early_model() {
             project.read(&format!("audio/{name}")),
         );
     }
-    // At this rate every later model is worse.
-    let options = "--audio labelled --strong strong.tsv --from run --set training.learning_rate=0.5 --set training.warm_up=1";
-    let outcome = succeed(&mut project.train(&format!(
-        "{options} --set training.select=loss --steps 60 --json --out next"
-    )));
-    let losses = logged(&project, "next", "validation_loss");
-    assert!(
-        losses[2..]
-            .iter()
-            .all(|&loss| loss > losses[0].min(losses[1])),
-        "{losses:?}"
-    );
-    assert!(
-        serde_json::from_str::<serde_json::Value>(&outcome).unwrap()["best_step"]
-            .as_u64()
-            .unwrap()
-            >= 30
-    );
+    // Nothing is learnt, so only luck makes a model the best, and the first that is not ends the run.
+    let options = "--audio labelled --strong strong.tsv --from run --set training.learning_rate=0 --set training.stop_after=0";
+    let outcome = succeed(&mut project.train(&format!("{options} --steps 200 --json --out next")));
+    let outcome: serde_json::Value = serde_json::from_str(&outcome).unwrap();
+    assert!(outcome["best_step"].as_u64().unwrap() >= 100, "{outcome}");
 }
 
 #[test]

@@ -14,7 +14,10 @@ struct Counting;
 // SAFETY: every request goes to the system's allocator unchanged.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        PEAK.fetch_max(HELD.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
+        PEAK.fetch_max(
+            HELD.fetch_add(layout.size(), Relaxed) + layout.size(),
+            Relaxed,
+        );
         // SAFETY: the caller's promises are passed on.
         unsafe { System.alloc(layout) }
     }
@@ -33,13 +36,27 @@ static ALLOCATOR: Counting = Counting;
 fn cross_triggers_of_300_classes_need_no_table_of_class_pairs_by_thresholds() {
     let (classes, clips, frames) = (300, 100, 20);
     let mut reference = StrongTable::new();
-    let mut set = ScoreSet { classes: (0..classes).map(|class| class.to_string()).collect(), recordings: Default::default() };
+    let mut set = ScoreSet {
+        classes: (0..classes).map(|class| class.to_string()).collect(),
+        recordings: Default::default(),
+    };
     for clip in 0..clips {
-        let event = |slot: usize| Event::new(5.0 * slot as f64, 5.0 * slot as f64 + 4.0, (3 * clip + slot).to_string());
+        let event = |slot: usize| {
+            Event::new(
+                5.0 * slot as f64,
+                5.0 * slot as f64 + 4.0,
+                (3 * clip + slot).to_string(),
+            )
+        };
         reference.insert(&clip.to_string(), (0..3).map(event).collect());
         // Every score is a threshold of its own.
-        let rows: Vec<_> = (0..frames * classes).map(|at| ((clip * frames * classes + at) as f64).sin().abs()).collect();
-        set.recordings.insert(&clip.to_string(), FrameScores::new((0..=frames).map(|edge| edge as f64).collect(), &rows));
+        let rows: Vec<_> = (0..frames * classes)
+            .map(|at| ((clip * frames * classes + at) as f64).sin().abs())
+            .collect();
+        set.recordings.insert(
+            &clip.to_string(),
+            FrameScores::new((0..=frames).map(|edge| edge as f64).collect(), &rows),
+        );
     }
 
     let before = HELD.load(Relaxed);

@@ -92,12 +92,12 @@ impl Fitter<'_> {
         };
         if self.fits(Fitted::SampleRate) {
             // Only rates with a short common period are quick to resample.
-let divisors = (2..=survey.sample_rate / SAMPLE_RATES.start()).filter(|&by| survey.sample_rate.is_multiple_of(by));
-let mut lower = divisors.map(|by| survey.sample_rate / by);
-let is_enough = |rate: &u32| PASS_BAND * f64::from(*rate) / 2.0 >= high;
-let needed = survey.sample_rate.max((2.0 * high).ceil() as u32);
-            self.recipe.features.sample_rate =
-                lower.rfind(is_enough).unwrap_or(needed);
+            let divisors = (2..=survey.sample_rate / SAMPLE_RATES.start())
+                .filter(|&by| survey.sample_rate.is_multiple_of(by));
+            let mut lower = divisors.map(|by| survey.sample_rate / by);
+            let is_enough = |rate: &u32| PASS_BAND * f64::from(*rate) / 2.0 >= high;
+            let needed = survey.sample_rate.max((2.0 * high).ceil() as u32);
+            self.recipe.features.sample_rate = lower.rfind(is_enough).unwrap_or(needed);
         }
         if self.fits(Fitted::MaxFrequency) {
             high = high.min(f64::from(self.recipe.features.sample_rate) / 2.0);
