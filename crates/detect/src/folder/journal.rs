@@ -194,6 +194,13 @@ impl Entry {
         }
     }
 
+    /// Whether it is the result for a recording as that is now. `scores` is a folder that must hold its
+    /// scores too.
+    pub fn answers_for(&self, member: &Member, origin: &Origin, scores: Option<&Path>) -> bool {
+        (&self.member, &self.origin) == (member, origin)
+            && scores.is_none_or(|folder| self.has_scores && member.score_file(folder).is_file())
+    }
+
     pub fn events(&self, classes: &[String], thresholds: &Thresholds) -> Vec<Event> {
         let event = |&(onset, offset, class, confidence): &Span| {
             Some(Event {

@@ -103,10 +103,8 @@ pub fn merge(
         };
         let source = member.score_file(&shard.path);
         let has_scores = entry.has_scores && source.is_file();
-        let is_there = |known: &Entry| {
-            (&known.member, &known.origin) == (member, &entry.origin)
-                && (!has_scores || known.has_scores && member.score_file(out).is_file())
-        };
+        let is_there =
+            |known: &Entry| known.answers_for(member, &entry.origin, has_scores.then_some(out));
         if store.inspect(&member.name, is_there) == Some(true) {
             continue;
         }

@@ -47,9 +47,9 @@ impl Batch {
         };
         let is_done = |&(file, member): &(&AudioFile, &Member)| {
             let holds = |entry: &Entry| {
-                entry.member == *member
-                    && Origin::of(&file.path).is_ok_and(|origin| origin == entry.origin)
-                    && (!with_scores || entry.has_scores && member.score_file(out).is_file())
+                Origin::of(&file.path).is_ok_and(|origin| {
+                    entry.answers_for(member, &origin, with_scores.then_some(out))
+                })
             };
             store.inspect(&member.name, holds) == Some(true)
         };
