@@ -17,8 +17,8 @@ def main() -> None:
     runs, *command = sys.argv[1:]
     seconds = []
     for _ in range(int(runs)):
-        if "detect" in command:
-            # A rerun would skip every recording.
+        if "--out" in command:
+            # A command may skip or refuse what an earlier run left.
             shutil.rmtree(command[command.index("--out") + 1], ignore_errors=True)
         start = time.perf_counter()
         output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout

@@ -149,14 +149,12 @@ impl Case {
                 .args(&labels)
                 .arg("--recipe")
                 .arg(&recipe);
-            let cost = json(
+            json(
                 command
                     .arg(format!("--steps={steps}"))
                     .arg("--out")
                     .arg(&out),
-            )?;
-            fs::remove_dir_all(&out)?;
-            Ok(cost)
+            )
         };
         let steps = (TIMED_FLOP / self.flop()).ceil().clamp(10.0, 500.0);
         run(1)?;

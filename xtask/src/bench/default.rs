@@ -21,6 +21,9 @@ use super::{
 };
 
 const CLIPS: u32 = 1000;
+/// As it is fitted to most data.
+const PCEN: &str =
+    "features.compression={ kind = 'pcen', min_magnitude = 1e-5, smoothing = 0.025, bias = 1.5 }";
 
 pub fn run(context: &Context) -> Result<()> {
     let mut steps =
@@ -28,23 +31,12 @@ pub fn run(context: &Context) -> Result<()> {
     steps.rows.push(training::compare(
         context,
         "default",
-        &Case::new("default", 10.0, &[])?,
+        &Case::new("default", 10.0, &[PCEN])?,
     )?);
     println!("{steps}");
 
     let folder = context.scratch.join("default-clips");
-    let clips = |folder: &Path, count, seconds| {
-        generate(
-            folder,
-            &Settings {
-                count,
-                seconds,
-                sample_rate: 16_000,
-                seed: 1,
-            },
-        )
-    };
-    clips(&folder, CLIPS, 10.0)?;
+    generate_clips(&folder, CLIPS, 10.0)?;
     let cases = [("", folder.join("audio"))];
     let (audio, bench) = (
         &cases[0].1,
@@ -58,19 +50,7 @@ pub fn run(context: &Context) -> Result<()> {
         "the peer's events match sedge's with an F of only {agreement}"
     );
 
-    // Its audio folder stands for a class.
-    let sounds = context.scratch.join("sounds");
-    clips(&sounds, 100, 2.0)?;
-    let mut synth = context.timer(3);
-    synth
-        .arg(&context.sedge)
-        .args(["synth", "--json", "--replace", &format!("--count={CLIPS}")]);
-    synth
-        .arg("--events")
-        .arg(&sounds)
-        .arg("--backgrounds")
-        .arg(&sounds);
-    let synth: Cost = json(synth.arg("--out").arg(context.scratch.join("mixed")))?;
+    let (synth, training) = time_synth(context, audio)?;
 
     let mut table = Table::new(
         format!("{CLIPS} clips of 10 s at 16 kHz"),
@@ -84,6 +64,11 @@ pub fn run(context: &Context) -> Result<()> {
             None,
         ),
         ("sedge synth", synth, None),
+        (
+            "training on those for the shortest schedule",
+            training,
+            None,
+        ),
     ] {
         let [time, ratio] =
             peer.map_or_else(Default::default, |peer| [peer.time(), cost.ratio(&peer)]);
@@ -91,6 +76,50 @@ pub fn run(context: &Context) -> Result<()> {
     }
     println!("{table}");
     Ok(())
+}
+
+fn generate_clips(folder: &Path, count: u32, seconds: f64) -> Result<()> {
+    let settings = Settings {
+        count,
+        seconds,
+        sample_rate: 16_000,
+        seed: 1,
+    };
+    generate(folder, &settings)?;
+    Ok(())
+}
+
+/// Times the mixing of soundscapes, and the training that they are for.
+fn time_synth(context: &Context, backgrounds: &Path) -> Result<(Cost, Cost)> {
+    // Its audio folder stands for a class.
+    let (sounds, mixed) = (
+        context.scratch.join("sounds"),
+        context.scratch.join("mixed"),
+    );
+    generate_clips(&sounds, 100, 2.0)?;
+    let mut synth = context.timer(3);
+    synth
+        .arg(&context.sedge)
+        .args(["synth", "--json", &format!("--count={CLIPS}")]);
+    synth
+        .arg("--events")
+        .arg(&sounds)
+        .arg("--backgrounds")
+        .arg(backgrounds);
+    let synth = json(synth.arg("--out").arg(&mixed))?;
+
+    let mut train = context.timed_sedge(1, "train");
+    train
+        .arg("--audio")
+        .arg(mixed.join("audio"))
+        .arg("--strong")
+        .arg(mixed.join("strong.tsv"));
+    let train = json(
+        train
+            .args(["--steps=500", "--out"])
+            .arg(context.scratch.join("on-mixed")),
+    )?;
+    Ok((synth, train))
 }
 
 fn time_decoder(context: &Context, model: &Model, audio: &Path) -> Result<Cost> {
