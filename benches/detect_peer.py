@@ -26,7 +26,7 @@ import threadpoolctl
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
-from front_end import Features, FrontEnd, without_background
+from front_end import Features, FrontEnd
 from timing import add_machine_options, peak_bytes
 
 ENGINES = ("features", "channels-last", "compile", "onnx")
@@ -82,8 +82,6 @@ class Pipeline:
         threadpoolctl.threadpool_limits(1, "blas")
         description = describe(model)
         features, network = description["features"], description["network"]
-        # It is taken from each window, and not from the whole file.
-        self.background = features["compression"].pop("background", 0.0)
         self.front_end = FrontEnd(features)
         self.pool = math.prod(frames for frames, _ in network["pools"])
         self.window = network["window_frames"] // self.pool
@@ -105,7 +103,7 @@ class Pipeline:
         starts = [*range(0, last, window - 2 * margin), last]
 
         def inputs(start: int) -> Features:
-            part = without_background(features[start * pool :][: window * pool], self.background)
+            part = self.front_end.compress(features[start * pool :][: window * pool])
             padded = np.pad(part, ((0, window * pool - len(part)), (0, 0)))
             return np.asarray((padded - self.mean) / self.deviation)
 
@@ -122,6 +120,7 @@ class Pipeline:
     def rows(self, path: Path) -> list[str]:
         features, duration = self.front_end.read(path)
         if self.network is None:
+            self.front_end.compress(features)
             return []
         active = [
             scipy.ndimage.median_filter(track, decoding["median_frames"]) >= decoding["threshold"]

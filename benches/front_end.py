@@ -52,7 +52,7 @@ class FrontEnd:
         )
 
     def read(self, path: Path) -> tuple[Features, float]:
-        """A file's features as [frames, bands], and its duration in seconds."""
+        """A file's mel magnitudes as [frames, bands], and its duration in seconds."""
         samples, rate = librosa.load(path, sr=None)
         duration = len(samples) / rate
         samples = librosa.resample(samples, orig_sr=rate, target_sr=self.config["sample_rate"])
@@ -64,22 +64,31 @@ class FrontEnd:
             pad_mode="reflect" if self.config["padding"] == "reflect" else "constant",
         )
         mel = self.filters @ np.abs(spectrum)
-        compression = self.config["compression"]
-        if compression["kind"] == "decibels":
+        return np.ascontiguousarray(mel.T, dtype=np.float32), duration
+
+    def compress(self, mel: Features) -> Features:
+        """Compresses the frames of one window."""
+        settings = self.config["compression"]
+        if settings["kind"] == "decibels":
             mel = librosa.amplitude_to_db(
-                mel, amin=compression["min_magnitude"], top_db=compression.get("range")
+                mel, amin=settings["min_magnitude"], top_db=settings.get("range")
             )
-            mel = np.minimum(mel, 20 * np.log10(compression.get("max_magnitude", np.inf)))
-        features = np.ascontiguousarray(mel.T, dtype=np.float32)
-        return without_background(features, compression.get("background", 0.0)), duration
+            mel = np.minimum(mel, 20 * np.log10(settings.get("max_magnitude", np.inf)))
+            if share := settings.get("background"):
+                mel = mel - share * background(mel)
+        elif settings["kind"] == "pcen":
+            mel, smoothing = np.maximum(mel, settings["min_magnitude"]), settings["smoothing"]
+            start = (1 - smoothing) * background(mel)[None]
+            mel = librosa.pcen(
+                mel, gain=1, bias=settings["bias"], eps=1e-20, b=smoothing, axis=0, zi=start
+            )
+        return np.asarray(mel, np.float32)
 
 
-def without_background(features: Features, share: float) -> Features:
-    """Subtracts a share of each band's mean over its values up to their mean."""
-    if not share:
-        return features
+def background(features: Features) -> Features:
+    """Each band's mean over its values up to their mean."""
     quiet = features <= np.maximum(features.mean(0), features.min(0))
-    return np.asarray(features - share * (features * quiet).sum(0) / quiet.sum(0), np.float32)
+    return np.asarray((features * quiet).sum(0) / quiet.sum(0), np.float32)
 
 
 def main() -> None:
@@ -88,7 +97,8 @@ def main() -> None:
     parser.add_argument("--config", type=json.loads, default=DCASE2019)
     arguments = parser.parse_args()
     front_end = FrontEnd(arguments.config)
-    print(json.dumps([front_end.read(path)[0].tolist() for path in arguments.audio]))
+    features = [front_end.compress(front_end.read(path)[0]) for path in arguments.audio]
+    print(json.dumps([frames.tolist() for frames in features]))
 
 
 if __name__ == "__main__":

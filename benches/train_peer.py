@@ -56,10 +56,11 @@ def read_clips(folder: Path, front_end: FrontEnd) -> list[Clip]:
             listed = events.setdefault(row["filename"], [])
             if row["event_label"]:
                 listed.append((float(row["onset"]), float(row["offset"]), row["event_label"]))
-    return [
-        Clip(name, *front_end.read(folder / "audio" / name), events[name])
-        for name in sorted(events)
-    ]
+    clips = []
+    for name in sorted(events):
+        mel, duration = front_end.read(folder / "audio" / name)
+        clips.append(Clip(name, front_end.compress(mel), duration, events[name]))
+    return clips
 
 
 def padded(clips: Sequence[Clip], frames: int) -> Features:

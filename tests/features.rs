@@ -99,6 +99,28 @@ fn log_mel_agrees_with_librosa() {
 }
 
 #[test]
+fn pcen_agrees_with_librosa() {
+    let folder = tempfile::tempdir().unwrap();
+    let ([config, ..], path) = (baselines(), folder.path().join("scene.wav"));
+    let compression = sedge_feature::Compression::Pcen {
+        min_magnitude: 1e-4,
+        smoothing: 0.03,
+        bias: 2.0,
+    };
+    write_scene(&path, config.sample_rate, 3 * config.sample_rate);
+    let files = beside_librosa(
+        &FeatureConfig {
+            compression,
+            ..config
+        },
+        &[&path],
+    );
+    for (found, expected) in files.unwrap_or_default().concat() {
+        assert!((found - expected).abs() < 2e-3, "{found} is not {expected}");
+    }
+}
+
+#[test]
 fn resampled_log_mel_agrees_with_librosa_below_the_filters_edge() {
     let folder = tempfile::tempdir().unwrap();
     let [config, ..] = baselines();

@@ -11,7 +11,10 @@ use sedge::{
 };
 use serde_json::Value;
 
-use crate::support::{Project, assert_contains, notes, succeed};
+use crate::{
+    support::{Project, assert_contains, notes, succeed},
+    train::logged,
+};
 
 /// Two kinds of call, one rising and one falling, in clips that are 40 calls long.
 struct Animal {
@@ -135,6 +138,7 @@ fn the_choices_are_told_and_written_as_a_recipe_that_repeats_the_run() {
         "chose a band from",
         "chose output frames of",
         "chose a window of",
+        "chose PCEN",
         "too few validation events",
         "rarity (0)",
     ] {
@@ -184,11 +188,41 @@ fn it_uses_every_kind_of_label_at_once() {
     succeed(&mut project.sedge(&format!(
         "train --audio audio {labels} --steps 3 --device cpu --out run"
     )));
-    for term in ["strong", "weak", "sequential", "teacher_frames"] {
+    // After the first step, the teacher's labels take the place of the tags.
+    for (term, steps) in [
+        ("strong", 3),
+        ("weak", 1),
+        ("sequential", 3),
+        ("teacher_frames", 2),
+    ] {
+        assert_eq!(logged(&project, "run", term).len(), steps, "{term}");
+    }
+}
+
+#[test]
+fn a_teacher_gives_labels_only_where_every_class_has_times() {
+    let project = Project::new(24, 3.0);
+    let table = StrongTable::read(project.path("strong.tsv")).unwrap();
+    let (timed, tagged) = table.recordings().split_at(20);
+    let timed: StrongTable = timed
+        .iter()
+        .map(|it| (&it.filename, it.labels.clone()))
+        .collect();
+    timed
+        .write(std::fs::File::create(project.path("timed.tsv")).unwrap())
+        .unwrap();
+    for (class, gives_labels) in [("hum", true), ("rarity", false)] {
+        let rows: String = tagged
+            .iter()
+            .map(|it| format!("{}\t{class}\n", it.filename))
+            .collect();
+        project.write("weak.tsv", "filename\tevent_labels\n".to_owned() + &rows);
+        succeed(&mut project.train(&format!(
+            "--strong timed.tsv --weak weak.tsv --recipe default --steps 3 --out {class}"
+        )));
         assert_eq!(
-            crate::train::logged(&project, "run", term).len(),
-            3,
-            "{term}"
+            !logged(&project, class, "teacher_frames").is_empty(),
+            gives_labels
         );
     }
 }

@@ -26,6 +26,12 @@ fn a_run_of_version_2_and_its_detection_folder_open() {
     );
 }
 
+/// Its recipe is `default`, with PCEN and a teacher that gives labels.
+#[test]
+fn a_run_of_version_3_detects_as_it_did_and_resumes() {
+    assert_opens("v3");
+}
+
 fn assert_opens(version: &str) -> Project {
     let project = Project::empty();
     for clip in 1..=3 {

@@ -17,6 +17,8 @@ use crate::{
 
 const TEACHER: &str = "--strong strong.tsv --unlabelled more --recipe dcase2019-sequential";
 
+const LABELLING: &str = "--strong strong.tsv --unlabelled more --recipe default";
+
 fn project() -> Project {
     let project = Project::new(20, 3.0);
     generate(
@@ -118,6 +120,23 @@ fn a_resumed_teacher_equals_an_unbroken_one() {
 }
 
 #[test]
+fn a_teacher_that_gives_labels_starts_late_and_resumes_exactly() {
+    let project = project();
+    assert_resumes_exactly(
+        &project,
+        &format!("{LABELLING} --set training.stop_after=1"),
+    );
+    let column = |name| logged(&project, "whole", name);
+    let (frames, clips) = (column("teacher_frames"), column("teacher_clips"));
+    assert_eq!(
+        (column("strong").len(), frames.len(), clips.len()),
+        (300, 210, 210)
+    );
+    let expected = column("strong")[299] + frames[209] + 0.25 * clips[209];
+    assert!((column("loss")[299] / expected - 1.0).abs() < 1e-6);
+}
+
+#[test]
 fn every_system_trains_on_the_gpu_as_on_the_cpu() {
     if !has_gpu() {
         return;
@@ -125,6 +144,7 @@ fn every_system_trains_on_the_gpu_as_on_the_cpu() {
     let project = project();
     for (name, arguments) in [
         ("teacher", TEACHER),
+        ("labelling", LABELLING),
         ("ctc", "--strong strong.tsv --recipe dcase2019-ctc"),
         (
             "2023",

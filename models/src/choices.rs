@@ -114,6 +114,15 @@ pub enum Fitted {
     Batch,
     #[serde(rename = "training.min_steps")]
     MinSteps,
+    #[serde(rename = "teacher.labels_after")]
+    LabelsAfter,
+}
+
+impl Fitted {
+    /// Whether it is fitted to the audio, and is part of a model.
+    pub fn shapes_the_input(self) -> bool {
+        !matches!(self, Self::Batch | Self::MinSteps | Self::LabelsAfter)
+    }
 }
 
 /// What chooses the best checkpoint.

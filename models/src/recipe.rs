@@ -116,19 +116,25 @@ fn yes() -> bool {
     true
 }
 
+fn never() -> f64 {
+    1.0
+}
+
 /// Random changes to the training clips. At 0, each is off.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Augment {
     /// The share of clips with frame targets to which another clip's sound and events are added.
     pub paste: f64,
+    /// How many more times each clip gets that chance.
+    pub paste_repeats: usize,
     /// Those clips are rolled in time, and their speed changes by a factor of up to 1 plus this.
     pub stretch: f64,
     /// The spectrum moves up or down by up to so many bands.
     pub shift_bands: f64,
 }
 
-/// The mean teacher, which runs when there is unlabelled audio.
+/// The mean teacher, which runs when there is unlabelled audio, or weak labels to give times to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Teacher {
@@ -149,6 +155,16 @@ pub struct Teacher {
     pub pause_strong: bool,
     /// The median filter that the teacher's frames pass before they become a sequence.
     pub median_frames: usize,
+    /// If under 1, there are no consistency terms. After this share of the schedule the teacher gives
+    /// frame targets to the weak and unlabelled clips.
+    #[serde(default = "never")]
+    pub labels_after: f64,
+}
+
+impl Teacher {
+    pub fn gives_labels(&self) -> bool {
+        self.labels_after < 1.0
+    }
 }
 
 /// How frame scores become events.
@@ -221,14 +237,19 @@ impl Recipe {
             ("augment.stretch", augment.stretch),
             ("teacher.ramp", teacher.ramp),
             ("teacher.decay", teacher.decay),
+            ("teacher.labels_after", teacher.labels_after),
         ] {
             within(key, share, 0.0..=1.0)?;
         }
         within("training.mixup_alpha", training.mixup_alpha, 1e-3..=1e3)?;
+        within("augment.paste_repeats", augment.paste_repeats, 0..=16)?;
         within("augment.shift_bands", augment.shift_bands, 0.0..=64.0)?;
         within("teacher.weight", teacher.weight, 0.0..=1e6)?;
         within("teacher.noise", teacher.noise, 0.0..=1e6)?;
         median_length("teacher.median_frames", teacher.median_frames)?;
+        if teacher.gives_labels() && loss.strong == 0.0 {
+            return Err("teacher.labels_after must be 1 while loss.strong is 0".into());
+        }
         self.validate_head()
     }
 

@@ -1,4 +1,4 @@
-//! Magnitudes to decibels.
+//! From magnitudes to the narrower range that a network takes.
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG10_E};
 
@@ -7,32 +7,62 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use crate::Compression;
 
 pub(crate) fn compress(level: Level, compression: Compression, bands: usize, values: &mut [f32]) {
-    if let Compression::Decibels {
-        min_magnitude,
-        max_magnitude,
-        range,
-        background: share,
-    } = compression
-    {
-        let limits = [
-            min_magnitude as f32,
-            max_magnitude.map_or(f32::MAX, |most| most as f32),
-        ];
-        dispatch!(level, simd => to_decibels(simd, limits, range, values));
-        if let Some(share) = share {
-            let levels = background(values, bands);
-            for frame in values.chunks_exact_mut(bands) {
-                frame
-                    .iter_mut()
-                    .zip(&levels)
-                    .for_each(|(value, level)| *value -= share as f32 * level);
+    match compression {
+        Compression::Decibels {
+            min_magnitude,
+            max_magnitude,
+            range,
+            background: share,
+        } => {
+            let limits = [
+                min_magnitude as f32,
+                max_magnitude.map_or(f32::MAX, |most| most as f32),
+            ];
+            dispatch!(level, simd => to_decibels(simd, limits, range, values));
+            if let Some(share) = share {
+                let levels = background(values, bands);
+                for frame in values.chunks_exact_mut(bands) {
+                    frame
+                        .iter_mut()
+                        .zip(&levels)
+                        .for_each(|(value, level)| *value -= share as f32 * level);
+                }
             }
+        }
+        Compression::Pcen {
+            min_magnitude,
+            smoothing,
+            bias,
+        } => {
+            let settings = [min_magnitude, smoothing, bias].map(|setting| setting as f32);
+            dispatch!(level, simd => to_pcen(simd, settings, bands, values));
+        }
+        Compression::None {} => {}
+    }
+}
+
+#[inline(always)]
+fn to_pcen<S: Simd>(
+    _: S,
+    [min_magnitude, smoothing, bias]: [f32; 3],
+    bands: usize,
+    values: &mut [f32],
+) {
+    values
+        .iter_mut()
+        .for_each(|value| *value = value.max(min_magnitude));
+    let (mut means, offset) = (background(values, bands), bias.sqrt());
+    for frame in values.chunks_exact_mut(bands) {
+        for (value, mean) in frame.iter_mut().zip(&mut means) {
+            *mean = (1.0 - smoothing) * *mean + smoothing * *value;
+            *value = (*value / *mean + bias).sqrt() - offset;
         }
     }
 }
 
 /// Each band's level between the sounds in some frames: the mean of its values up to their mean.
 /// Sounds that fill most of the frames hardly raise it.
+#[inline(always)]
 pub fn background(frames: &[f32], bands: usize) -> Vec<f32> {
     let mean_up_to = |limits: &[f32]| {
         let (mut sums, mut counts) = (vec![0.0; bands], vec![0.0; bands]);

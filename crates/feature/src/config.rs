@@ -95,8 +95,65 @@ pub enum Compression {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         background: Option<f64>,
     },
+    /// Per-channel energy normalisation, `√(x / m + bias) - √bias`. `m` is the band's running mean,
+    /// which starts at its [`background`](crate::background).
+    Pcen {
+        /// Smaller magnitudes are raised to it first.
+        min_magnitude: f64,
+        /// The weight of the newest frame in the running mean.
+        smoothing: f64,
+        bias: f64,
+    },
     /// Magnitudes stay linear. Without the braces serde would accept unknown keys here.
     None {},
+}
+
+impl Compression {
+    /// Whether it measures each band against its background.
+    pub fn removes_background(self) -> bool {
+        matches!(
+            self,
+            Self::Pcen { .. }
+                | Self::Decibels {
+                    background: Some(_),
+                    ..
+                }
+        )
+    }
+
+    fn validate(self) -> Result<(), ConfigError> {
+        let floor = |magnitude| within("compression.min_magnitude", magnitude, 1e-15..=1.0);
+        match self {
+            Self::Decibels {
+                min_magnitude,
+                max_magnitude,
+                range,
+                background,
+            } => {
+                floor(min_magnitude)?;
+                if let Some(most) = max_magnitude {
+                    within("compression.max_magnitude", most, min_magnitude..=1e30)?;
+                }
+                if let Some(share) = background {
+                    within("compression.background", share, 0.0..=1.0)?;
+                }
+                if let Some(range) = range {
+                    within("compression.range", range, 1.0..=300.0)?;
+                }
+            }
+            Self::Pcen {
+                min_magnitude,
+                smoothing,
+                bias,
+            } => {
+                floor(min_magnitude)?;
+                within("compression.smoothing", smoothing, 1e-6..=1.0)?;
+                within("compression.bias", bias, 0.0..=1e3)?;
+            }
+            Self::None {} => {}
+        }
+        Ok(())
+    }
 }
 
 /// A setting outside its limits.
@@ -122,25 +179,7 @@ impl FeatureConfig {
             self.min_frequency,
             0.0..=self.max_frequency - 1.0,
         )?;
-        if let Compression::Decibels {
-            min_magnitude,
-            max_magnitude,
-            range,
-            background,
-        } = self.compression
-        {
-            within("compression.min_magnitude", min_magnitude, 1e-15..=1.0)?;
-            if let Some(most) = max_magnitude {
-                within("compression.max_magnitude", most, min_magnitude..=1e30)?;
-            }
-            if let Some(share) = background {
-                within("compression.background", share, 0.0..=1.0)?;
-            }
-            if let Some(range) = range {
-                within("compression.range", range, 1.0..=300.0)?;
-            }
-        }
-        Ok(())
+        self.compression.validate()
     }
 }
 

@@ -49,8 +49,8 @@ impl FrontEnd {
 
     /// Applies the configured compression to one window of linear frames.
     ///
-    /// The floor depends on the window's maximum, so pass exactly the frames that the network
-    /// sees together, without padding.
+    /// The floor and the background depend on the whole window, so pass exactly the frames that the
+    /// network sees together, without padding.
     pub fn compress(&self, window: &mut [f32]) {
         crate::compress::compress(
             self.level,

@@ -301,14 +301,15 @@ impl Crnn {
     }
 
     /// Keeps `decay` of each weight, and takes the rest from `student`. The running statistics
-    /// stay this network's own.
-    pub fn follow(&mut self, student: &Self, decay: f64) {
+    /// follow too, or else stay this network's own.
+    pub fn follow(&mut self, student: &Self, decay: f64, with_statistics: bool) {
         for (index, (own, theirs)) in self.slots.iter_mut().zip(&student.slots).enumerate() {
-            if self
-                .layout
-                .blocks
-                .iter()
-                .all(|block| block.running != index)
+            if with_statistics
+                || self
+                    .layout
+                    .blocks
+                    .iter()
+                    .all(|block| block.running != index)
             {
                 *own = running::averaged(own, theirs, decay);
             }

@@ -13,9 +13,9 @@ use sedge_labels::AtomicFile;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use twox_hash::XxHash3_64;
 
-/// Raise this when an earlier release could no longer read a stored file. Version 2 only adds
+/// Raise this when an earlier release could no longer read a stored file. Later versions only add
 /// settings, whose defaults are what version 1 did.
-const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 3;
 
 // One key, because safetensors writes several in no fixed order.
 const METADATA_KEY: &str = "sedge";

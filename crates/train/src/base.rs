@@ -4,7 +4,7 @@ use sedge_compute::Processor;
 use sedge_labels::ReadOptions;
 use sedge_loss::NO_TARGET;
 use sedge_model::{Crnn, Description, Model};
-use sedge_recipes::{Fitted, Recipe};
+use sedge_recipes::Recipe;
 
 use crate::{Error, Job, data::Data, sampler::Purpose};
 
@@ -35,9 +35,7 @@ impl Base {
     pub fn impose_on(&self, recipe: &mut Recipe) {
         recipe.features = self.model.description.features.clone();
         recipe.network = self.model.description.network.clone();
-        recipe
-            .fit
-            .retain(|setting| matches!(setting, Fitted::Batch | Fitted::MinSteps));
+        recipe.fit.retain(|setting| !setting.shapes_the_input());
     }
 
     /// The model with other classes. Those that it knows keep their weights and their decoding.

@@ -21,6 +21,8 @@ pub struct Example {
     pub tokens: Option<Vec<u32>>,
     /// Whether it is only for the teacher.
     pub is_unlabelled: bool,
+    /// Whether its frame targets are the teacher's.
+    pub is_guessed: bool,
     /// Whether it is one of the many windows of long recordings in which nothing happens.
     pub is_background: bool,
 }
@@ -33,6 +35,13 @@ pub enum Stream {
     Tags,
     Background,
     Unlabelled,
+}
+
+impl Stream {
+    /// Whether a teacher that gives labels gives them to these clips.
+    pub fn can_be_guessed(self) -> bool {
+        matches!(self, Self::Tags | Self::Unlabelled)
+    }
 }
 
 impl Example {

@@ -11,6 +11,7 @@ use crate::{
     Error, Example, Feed,
     adam::{self, Adam},
     augment::{self, rearrange::rearrange, shift::shift},
+    guess::guess,
     objective::{Kind, Pass, Term},
     sampler::Purpose,
     teacher,
@@ -101,7 +102,7 @@ impl Learner {
     }
 
     /// Makes the next update of a schedule of `steps`, on the examples at `indices`, with the
-    /// recipe's rate times `rate_scale`. It does not wait for the device.
+    /// recipe's rate times `rate_scale`. It waits for the device only for a teacher's labels.
     pub fn step(
         &mut self,
         feed: &Feed,
@@ -113,7 +114,19 @@ impl Learner {
         let (training, at) = (&recipe.training, Position { step, steps });
         let mut random = Purpose::Mixup { step }.generator(self.seed);
         let (seed, bands) = (self.seed, recipe.features.bands);
+        let (mut indices, mut guessed) = (indices.to_vec(), Vec::new());
+        let gives_labels = recipe.teacher.gives_labels();
+        if let Some(teacher) = self.teacher.as_ref().filter(|_| gives_labels) {
+            if step as f64 >= recipe.teacher.labels_after * steps as f64 {
+                guessed = guess(teacher, feed, &indices)?;
+            } else {
+                indices.retain(|&index| !feed.examples()[index].is_unlabelled);
+            }
+        }
         let change = |examples: &mut [Cow<Example>]| {
+            for (place, example) in guessed {
+                examples[place] = Cow::Owned(example);
+            }
             examples
                 .par_iter_mut()
                 .enumerate()
@@ -135,14 +148,15 @@ impl Learner {
             );
         };
         let shifts = recipe.augment.shift_bands > 0.0;
-        let batch = feed.batch(indices, 1, change, shifts.then_some(&for_student))?;
+        let batch = feed.batch(&indices, 1, change, shifts.then_some(&for_student))?;
         let tracked = self.model.network.tracked();
         let mode = Mode::Training {
             seed: Purpose::Dropout { step }.seed(self.seed),
         };
-        let mut pass = Pass::run(&tracked, recipe, &batch, mode, self.teacher.is_some());
+        let to_match = self.teacher.as_mut().filter(|_| !gives_labels);
+        let mut pass = Pass::run(&tracked, recipe, &batch, mode, to_match.is_some());
         let mut terms = std::mem::take(&mut pass.terms);
-        if let Some(teacher) = &mut self.teacher {
+        if let Some(teacher) = to_match {
             let mut input = batch.input.clone();
             if shifts || recipe.teacher.noise > 0.0 {
                 input = feed.input(&batch.examples, batch.frames, &|clip, features| {
@@ -179,7 +193,11 @@ impl Learner {
             student.track_statistics(&pass.output);
         }
         if let Some(teacher) = &mut self.teacher {
-            teacher.follow(&self.model.network, teacher::decay(recipe, self.steps_done));
+            teacher.follow(
+                &self.model.network,
+                teacher::decay(recipe, self.steps_done),
+                gives_labels,
+            );
         }
         Ok(terms
             .into_iter()

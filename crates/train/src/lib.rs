@@ -12,6 +12,7 @@ mod data;
 mod example;
 mod feed;
 mod fit;
+mod guess;
 mod learner;
 mod objective;
 mod run_folder;

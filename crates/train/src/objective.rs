@@ -6,7 +6,7 @@ use sedge_loss::{Ctc, Ctl, Sequence, Targets};
 use sedge_model::{Crnn, Mode, Output};
 use sedge_recipes::{FrameLoss, Recipe};
 
-use crate::Batch;
+use crate::{Batch, guess::peaks};
 
 /// What a term of the loss compares the network with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ pub fn is_feasible(sequence: &Sequence, recipe: &Recipe) -> bool {
     }
 }
 
-/// A forward pass, and the supervised terms for which some clip has a target.
+/// A forward pass, and the terms for which some clip has a target.
 pub struct Pass {
     pub output: Output,
     /// Only if some clip has tags, or they were asked for.
@@ -79,19 +79,28 @@ impl Pass {
             frames,
         } = batch;
         let (loss, classes) = (&recipe.loss, network.classes());
-        let (mut activity, mut tags) = (Targets::default(), Targets::default());
+        // Of frames and of clips: the labels' targets, and the teacher's.
+        let [mut activity, mut tags, mut guessed, mut guessed_tags] = <[Targets; 4]>::default();
         for example in examples {
-            activity.push(
-                example.activity.as_deref().unwrap_or_default(),
-                frames * classes,
-            );
+            let own = example.activity.as_deref();
+            let (known, guess) = if example.is_guessed {
+                (None, own)
+            } else {
+                (own, None)
+            };
+            activity.push(known.unwrap_or_default(), frames * classes);
             tags.push(example.tags.as_deref().unwrap_or_default(), classes);
+            guessed.push(guess.unwrap_or_default(), frames * classes);
+            guessed_tags.push(
+                &guess.map_or_else(Vec::new, |it| peaks(it, classes)),
+                classes,
+            );
         }
         let sequences: Vec<_> = examples.iter().map(|example| example.sequence()).collect();
 
         let output = network.forward(input.clone(), examples.len(), mode);
         let pooled = || network.clip_scores(&output, &batch.lengths());
-        let clip_scores = (needs_clip_scores || tags.count() > 0)
+        let clip_scores = (needs_clip_scores || tags.count() + guessed_tags.count() > 0)
             .then(pooled)
             .flatten();
         let mut terms = Vec::new();
@@ -104,19 +113,18 @@ impl Pass {
             }));
         };
         let scores = || output.frames.clone();
-        add(
-            Kind::Strong,
-            loss.strong,
-            activity.count(),
-            &|| match loss.frame {
-                FrameLoss::Bce => activity.bce(scores()),
-                FrameLoss::Mse => activity.mse(scores()),
-            },
-        );
-        if let Some(clip_scores) = &clip_scores {
-            add(Kind::Weak, loss.weak, tags.count(), &|| {
-                tags.bce(clip_scores.clone())
+        for (kind, targets) in [(Kind::Strong, &activity), (Kind::TeacherFrames, &guessed)] {
+            add(kind, loss.strong, targets.count(), &|| match loss.frame {
+                FrameLoss::Bce => targets.bce(scores()),
+                FrameLoss::Mse => targets.mse(scores()),
             });
+        }
+        if let Some(clip_scores) = &clip_scores {
+            for (kind, targets) in [(Kind::Weak, &tags), (Kind::TeacherClips, &guessed_tags)] {
+                add(kind, loss.weak, targets.count(), &|| {
+                    targets.bce(clip_scores.clone())
+                });
+            }
         }
         if let Some(token_scores) = network.token_scores(&output) {
             let ctc = Ctc::new(&sequences);

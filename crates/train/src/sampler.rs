@@ -134,27 +134,37 @@ impl Queue {
 }
 
 impl Sampler {
-    pub fn new(examples: &[Example], batch: usize, seed: u64) -> Self {
+    /// Where a teacher `gives_labels`, its clips share one half of the batch and the others the rest.
+    pub fn new(examples: &[Example], batch: usize, gives_labels: bool, seed: u64) -> Self {
         let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (index, example) in examples.iter().enumerate() {
-            kinds.entry(example.stream()).or_default().push(index);
+            if let Some(stream) = example.stream() {
+                kinds.entry(stream).or_default().push(index);
+            }
         }
-        let has_unlabelled = kinds.contains_key(&Some(Stream::Unlabelled));
-        let labelled = kinds.len() - usize::from(has_unlabelled);
-        let beside_unlabelled = batch / (2 * labelled.max(2));
-        let share = |stream: usize| match has_unlabelled {
-            false => batch / labelled + usize::from(stream < batch % labelled),
-            true if stream < labelled => beside_unlabelled,
-            true => batch - labelled * beside_unlabelled,
+        let is_taught = |stream: Stream| {
+            stream == Stream::Unlabelled || gives_labels && stream.can_be_guessed()
         };
-        let streams = kinds
-            .into_values()
-            .enumerate()
-            .map(|(stream, members)| Queue {
-                per_batch: share(stream).clamp(1, members.len()),
+        let taught = kinds.keys().filter(|&&stream| is_taught(stream)).count();
+        let labelled = kinds.len() - taught;
+        let for_labelled = match (labelled, taught) {
+            (0, _) => 0,
+            (_, 0) => batch,
+            _ if gives_labels => batch.div_ceil(2),
+            _ => labelled * (batch / (2 * labelled.max(2))),
+        };
+        // The clips and the streams that are left, without a teacher and with one.
+        let mut left = [(for_labelled, labelled), (batch - for_labelled, taught)];
+        let streams = kinds.into_iter().map(|(stream, members)| {
+            let (clips, streams) = &mut left[usize::from(is_taught(stream))];
+            let share = clips.div_ceil(*streams);
+            (*clips, *streams) = (*clips - share, *streams - 1);
+            Queue {
+                per_batch: share.clamp(1, members.len()),
                 members,
                 shuffled: None,
-            });
+            }
+        });
         Self {
             streams: streams.collect(),
             seed,
@@ -219,7 +229,7 @@ mod tests {
             ..Example::default()
         };
         let examples = [vec![strong; 13], vec![weak; 7]].concat();
-        let mut sampler = Sampler::new(&examples, 6, 1);
+        let mut sampler = Sampler::new(&examples, 6, false, 1);
         assert_eq!(sampler.steps_per_epoch(), 2);
         let batches: Vec<_> = (0..8).map(|step| sampler.batch(step)).collect();
         let strong_of = |batches: &[Vec<usize>]| -> Vec<_> {
@@ -231,11 +241,11 @@ mod tests {
         };
         assert_eq!(BTreeSet::from_iter(strong_of(&batches[..4])).len(), 12);
         assert_ne!(strong_of(&batches[..4]), strong_of(&batches[4..]));
-        assert_eq!(Sampler::new(&examples, 6, 1).batch(5), batches[5]);
+        assert_eq!(Sampler::new(&examples, 6, false, 1).batch(5), batches[5]);
     }
 
     #[test]
-    fn unlabelled_clips_fill_what_the_baseline_leaves_them() {
+    fn a_teachers_clips_get_their_share() {
         let strong = vec![
             Example {
                 activity: Some(vec![]),
@@ -257,15 +267,17 @@ mod tests {
             };
             30
         ];
-        let shares = |kinds: &[&[Example]]| {
-            Sampler::new(&kinds.concat(), 24, 1)
+        let shares = |kinds: &[&[Example]], gives_labels| {
+            Sampler::new(&kinds.concat(), 24, gives_labels, 1)
                 .streams
                 .iter()
                 .map(|queue| queue.per_batch)
                 .collect::<Vec<_>>()
         };
-        assert_eq!(shares(&[&strong, &weak, &unlabelled]), [6, 6, 12]);
-        assert_eq!(shares(&[&weak, &unlabelled]), [6, 18]);
+        assert_eq!(shares(&[&strong, &weak, &unlabelled], false), [6, 6, 12]);
+        assert_eq!(shares(&[&weak, &unlabelled], false), [6, 18]);
+        assert_eq!(shares(&[&strong, &weak, &unlabelled], true), [12, 6, 6]);
+        assert_eq!(shares(&[&strong, &unlabelled], true), [12, 12]);
     }
 
     #[test]

@@ -21,6 +21,7 @@ use crate::{
     sampler::Sampler,
     sources,
     store::Store,
+    teacher,
     tuning::tune,
 };
 
@@ -67,7 +68,7 @@ pub fn train(
     job.recipe = fit(&job, &sources, report)?;
     let job = &job;
     job.recipe.validate().map_err(Error::Job)?;
-    let has_teacher = !job.unlabelled.is_empty();
+    let has_teacher = teacher::is_needed(&job.recipe, &sources);
     if has_teacher && job.recipe.network.head == Head::Ctc {
         return Err(Error::Job(
             "a teacher for unlabelled audio needs frame scores, which a ctc network.head lacks"
@@ -84,7 +85,12 @@ pub fn train(
         stop,
         report,
     )?;
-    let sampler = Sampler::new(&data.training, job.recipe.training.batch, job.seed);
+    let sampler = Sampler::new(
+        &data.training,
+        job.recipe.training.batch,
+        job.recipe.teacher.gives_labels(),
+        job.seed,
+    );
     let (data_fingerprint, training) = (data.fingerprint, &job.recipe.training);
     let resumed = folder.resume(job, data_fingerprint, processor.device())?;
     let is_new = resumed.is_none();

@@ -1,5 +1,5 @@
 //! The mean teacher: a moving average of the student, whose outputs the student must match on
-//! every clip, labelled or not.
+//! every clip, labelled or not. A teacher that gives labels in place of that is in `guess`.
 
 use sedge_compute::Flat;
 use sedge_loss::ctl_against_teacher;
@@ -10,7 +10,17 @@ use crate::{
     Batch,
     learner::Position,
     objective::{Kind, Pass, Term},
+    sources::Source,
 };
+
+/// Whether any recording is there for a teacher.
+pub fn is_needed(recipe: &Recipe, sources: &[Source]) -> bool {
+    let has_only_tags = |source: &Source| source.is_untimed() && source.sequence.is_none();
+    let takes_tags = recipe.teacher.gives_labels() && recipe.loss.weak > 0.0;
+    sources
+        .iter()
+        .any(|source| source.is_unlabelled || takes_tags && has_only_tags(source))
+}
 
 /// Whether CTL stands in for the MSE of the frames at this point.
 pub fn in_sequential_phase(recipe: &Recipe, at: Position) -> bool {

@@ -56,7 +56,17 @@ fn a_config_survives_being_stored() {
         min_magnitude: 1e-5,
         range: None,
     };
-    for compression in [dcase2019().compression, unfloored, Compression::None {}] {
+    let pcen = Compression::Pcen {
+        min_magnitude: 1e-5,
+        smoothing: 0.1,
+        bias: 2.0,
+    };
+    for compression in [
+        dcase2019().compression,
+        unfloored,
+        pcen,
+        Compression::None {},
+    ] {
         let config = FeatureConfig {
             compression,
             ..dcase2019()

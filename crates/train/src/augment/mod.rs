@@ -35,7 +35,9 @@ pub fn mix_up(
         return Ok(());
     }
     let beta = Beta::new(training.mixup_alpha, training.mixup_alpha).expect("the recipe is valid");
-    let is_mixable = |example: &Example| example.tokens.is_none() && !example.is_unlabelled;
+    let is_mixable = |example: &Example| {
+        example.tokens.is_none() && !example.is_unlabelled && !example.is_guessed
+    };
     for has_frames in [true, false] {
         let is_member = |&clip: &usize| {
             is_mixable(&batch[clip]) && batch[clip].activity.is_some() == has_frames

@@ -1,7 +1,7 @@
 //! Changes to what happens when in a clip. The frame targets change with it.
 
 use rand::{Rng, RngExt, seq::IndexedRandom};
-use sedge_feature::{Compression, background};
+use sedge_feature::background;
 use sedge_loss::NO_TARGET;
 use sedge_recipes::Recipe;
 
@@ -13,6 +13,8 @@ const PASTE_DECIBELS: f64 = 6.0;
 /// Against digital silence, no gain would make two backgrounds level.
 const SILENCE: f32 = 1e-9;
 const MOST_GAIN: f32 = 30.0;
+/// So many times its background level holds nearly all of a pasted clip's noise.
+const NOISE_CEILING: f32 = 2.0;
 
 /// Only frame targets can follow such changes.
 fn is_movable(example: &Example) -> bool {
@@ -40,6 +42,42 @@ struct Clip {
     activity: Vec<f32>,
 }
 
+impl Clip {
+    /// Keeps what stands above this clip's background, and makes it stand as far above another's.
+    /// A background that came along would drown the other's faint events.
+    fn lift_onto(&mut self, other: &Self, bands: usize) {
+        let levels = background(&self.features, bands);
+        let gain = |(own, other): (&f32, f32)| {
+            ((other + SILENCE) / (own + SILENCE)).clamp(MOST_GAIN.recip(), MOST_GAIN)
+        };
+        let gains: Vec<_> = levels
+            .iter()
+            .zip(background(&other.features, bands))
+            .map(gain)
+            .collect();
+        for frame in self.features.chunks_exact_mut(bands) {
+            for ((value, level), gain) in frame.iter_mut().zip(&levels).zip(&gains) {
+                *value = gain
+                    * (value.powi(2) - (NOISE_CEILING * level).powi(2))
+                        .max(0.0)
+                        .sqrt();
+            }
+        }
+    }
+
+    fn add(&mut self, other: &Self, gain: f32) {
+        for (own, added) in self.features.iter_mut().zip(&other.features) {
+            // The powers of unrelated sounds add up.
+            *own = (own.powi(2) + (gain * added).powi(2)).sqrt();
+        }
+        for (own, &added) in self.activity.iter_mut().zip(&other.activity) {
+            if *own != NO_TARGET || added == 1.0 {
+                *own = own.max(added);
+            }
+        }
+    }
+}
+
 /// `None` if the clip stays as it is.
 pub fn rearrange(
     example: &Example,
@@ -47,51 +85,31 @@ pub fn rearrange(
     recipe: &Recipe,
     random: &mut impl Rng,
 ) -> Result<Option<Example>, Error> {
-    let is_pasted = random.random_bool(recipe.augment.paste);
-    let donor = donors.choose(random).filter(|_| is_pasted);
-    if !is_movable(example) || (donor.is_none() && recipe.augment.stretch == 0.0) {
+    let augment = &recipe.augment;
+    let pastes = (0..=augment.paste_repeats)
+        .filter(|_| random.random_bool(augment.paste))
+        .count();
+    let donors: Vec<_> = (0..pastes).filter_map(|_| donors.choose(random)).collect();
+    if !is_movable(example) || (donors.is_empty() && augment.stretch == 0.0) {
         return Ok(None);
     }
     let mut clip = played(example, example.frames, recipe, random)?;
-    if let Some(donor) = donor {
-        let added = played(donor, example.frames, recipe, random)?;
-        let gain = 10f64.powf(up_to(PASTE_DECIBELS, random) / 20.0) as f32;
-        let bands = recipe.features.bands;
-        let mut gains = vec![gain; bands];
-        // With the backgrounds at one level, a loud one does not drown the other's faint events.
-        if let Compression::Decibels {
-            background: Some(_),
-            ..
-        } = recipe.features.compression
-        {
-            let levels = background(&clip.features, bands)
-                .into_iter()
-                .zip(background(&added.features, bands));
-            for (gain, (own, added)) in gains.iter_mut().zip(levels) {
-                *gain *= ((own + SILENCE) / (added + SILENCE)).clamp(MOST_GAIN.recip(), MOST_GAIN);
-            }
+    for donor in donors {
+        let mut added = played(donor, example.frames, recipe, random)?;
+        if recipe.features.compression.removes_background() {
+            added.lift_onto(&clip, recipe.features.bands);
         }
-        for (own, added) in clip
-            .features
-            .chunks_exact_mut(bands)
-            .zip(added.features.chunks_exact(bands))
-        {
-            for ((own, added), gain) in own.iter_mut().zip(added).zip(&gains) {
-                // The powers of unrelated sounds add up.
-                *own = (own.powi(2) + (gain * added).powi(2)).sqrt();
-            }
-        }
-        for (own, added) in clip.activity.iter_mut().zip(added.activity) {
-            if *own != NO_TARGET || added == 1.0 {
-                *own = own.max(added);
-            }
-        }
+        clip.add(
+            &added,
+            10f64.powf(up_to(PASTE_DECIBELS, random) / 20.0) as f32,
+        );
     }
     Ok(Some(Example {
         features: clip.features.into(),
         activity: Some(clip.activity),
         frames: example.frames,
         seconds: example.seconds,
+        is_guessed: example.is_guessed,
         ..Example::default()
     }))
 }
@@ -145,7 +163,8 @@ mod tests {
 
     #[test]
     fn targets_follow_their_sound_and_unknown_ones_stay_unknown() {
-        let mut recipe = Recipe::load("default", &["augment.paste=1"]).unwrap();
+        let mut recipe =
+            Recipe::load("default", &["augment.paste=1", "augment.paste_repeats=0"]).unwrap();
         recipe.features.bands = 2;
         // Each class sounds in its own band, in output frames 3 to 7 of 20.
         let clip = |class: usize, rest: f32| {
@@ -183,5 +202,20 @@ mod tests {
             onsets.insert(activity.iter().position(|&target| target > 0.0));
         }
         assert!(onsets.len() > 10);
+    }
+
+    #[test]
+    fn a_pasted_sound_keeps_its_contrast_and_leaves_its_background_behind() {
+        let clip = |features: [f32; 4]| Clip {
+            features: features.into(),
+            activity: Vec::new(),
+        };
+        let (mut quiet, mut loud) = (clip([1.0; 4]), clip([10.0, 10.0, 70.0, 10.0]));
+        loud.lift_onto(&quiet, 1);
+        quiet.add(&loud, 1.0);
+        assert!(
+            sedge_compute::check::relative_error(&quiet.features, &[1.0, 1.0, 46f32.sqrt(), 1.0])
+                < 1e-6
+        );
     }
 }

@@ -7,8 +7,8 @@ use sedge_feature::{Compression, SAMPLE_RATES};
 use sedge_recipes::{Fitted, Recipe};
 
 use crate::sources::Source;
-use crate::{Error, Job, Progress};
-use survey::{Band, Survey};
+use crate::{Error, Job, Progress, teacher};
+use survey::{Band, Survey, is_all_timed};
 
 /// Resampling keeps this share of the band below half the new rate.
 const PASS_BAND: f64 = 0.94;
@@ -21,6 +21,9 @@ const MOST_FRAMES_PER_BRIEF_EVENT: f64 = 16.0;
 const WINDOW_FRAMES: std::ops::RangeInclusive<f64> = 128.0..=512.0;
 const MOST_UNTIMED_FRAMES: f64 = 1024.0;
 const MOST_OF_A_WINDOW: f64 = 0.75;
+/// PCEN's running mean spans so many feature frames, or this share of a long event if that is more.
+const PCEN_FRAMES: f64 = 40.0;
+const PCEN_SHARE_OF_AN_EVENT: f64 = 0.2;
 const STEPS_PER_ROOT_OF_LABELS: f64 = 64.0;
 const STEPS: std::ops::RangeInclusive<f64> = 500.0..=20_000.0;
 
@@ -30,18 +33,14 @@ pub fn fit(job: &Job, sources: &[Source], report: &dyn Fn(Progress)) -> Result<R
         recipe: job.recipe.clone(),
         report,
     };
-    if fitter
-        .recipe
-        .fit
-        .iter()
-        .any(|it| !matches!(it, Fitted::Batch | Fitted::MinSteps))
-    {
+    if fitter.recipe.fit.iter().any(|it| it.shapes_the_input()) {
         let survey = Survey::take(sources, job.channel)?;
         fitter.fit_band(&survey);
         fitter.fit_frames(&survey);
         fitter.fit_window(&survey);
         fitter.fit_background(&survey);
     }
+    fitter.fit_teacher(sources);
     fitter.fit_schedule(job, sources);
     fitter.recipe.fit.clear();
     Ok(fitter.recipe)
@@ -203,11 +202,16 @@ impl Fitter<'_> {
 
     /// A sound that fills a window would be taken for its background.
     fn fit_background(&mut self, survey: &Survey) {
-        let window = self.recipe.network.window_frames as f64 * self.recipe.features.hop as f64
-            / f64::from(self.recipe.features.sample_rate);
-        let is_fitted = self.fits(Fitted::Compression);
-        let Compression::Decibels { background, .. } = &mut self.recipe.features.compression else {
+        if !self.fits(Fitted::Compression) {
             return;
+        }
+        let hop = self.recipe.features.hop as f64 / f64::from(self.recipe.features.sample_rate);
+        let window = self.recipe.network.window_frames as f64 * hop;
+        let span = PCEN_FRAMES.max(PCEN_SHARE_OF_AN_EVENT * survey.long_event / hop);
+        let pcen = Compression::Pcen {
+            min_magnitude: 1e-5,
+            smoothing: span.round().recip(),
+            bias: 1.5,
         };
         let (is_safe, text) = if !survey.is_all_timed {
             (
@@ -222,22 +226,43 @@ impl Fitter<'_> {
         } else {
             (
                 true,
-                "to take each window's background out: events leave enough of it to measure",
+                "PCEN, which takes the background out: events leave enough of it to measure",
             )
         };
-        background.take_if(|_| is_fitted && !is_safe);
+        match &mut self.recipe.features.compression {
+            compression if is_safe => *compression = pcen,
+            Compression::Decibels { background, .. } => *background = None,
+            _ => return,
+        }
         self.explain(&[Fitted::Compression], text.into());
     }
 
-    fn fit_schedule(&mut self, job: &Job, sources: &[Source]) {
-        if self.fits(Fitted::Batch) && !job.unlabelled.is_empty() {
+    /// A teacher can tell when a class sounds only after it has been shown that.
+    fn fit_teacher(&mut self, sources: &[Source]) {
+        let knows_times = self.recipe.loss.strong > 0.0 && is_all_timed(sources);
+        if self.fits(Fitted::LabelsAfter) && !knows_times {
+            self.recipe.teacher.labels_after = 1.0;
+        }
+        if !teacher::is_needed(&self.recipe, sources) {
+            return;
+        }
+        let text = if self.recipe.teacher.gives_labels() {
+            "a teacher that labels the weak and unlabelled clips: every class has times to learn from"
+        } else {
+            "a teacher for the student to match: not every class has times to learn from"
+        };
+        self.explain(&[Fitted::LabelsAfter], text.into());
+        if self.fits(Fitted::Batch) {
             let batch = self.recipe.training.batch.saturating_mul(2);
             self.recipe.training.batch = batch;
             self.explain(
                 &[Fitted::Batch],
-                format!("batches of {batch}: unlabelled clips take half or more"),
+                format!("batches of {batch}: the teacher's clips take half or more"),
             );
         }
+    }
+
+    fn fit_schedule(&mut self, job: &Job, sources: &[Source]) {
         if !self.fits(Fitted::MinSteps) {
             return;
         }

@@ -97,12 +97,7 @@ impl Survey {
         let briefest = medians.min_by(|a, b| a.1.total_cmp(&b.1));
 
         // A class without times could lie at any frequency.
-        let timed_classes: BTreeSet<_> = sources
-            .iter()
-            .flat_map(Source::known_events)
-            .map(|it| &it.class)
-            .collect();
-        let is_all_timed = timed_classes.len() == classes.len();
+        let is_all_timed = is_all_timed(sources);
         let band = match (&briefest, boxed_band(sources, sample_rate)) {
             _ if !is_all_timed => Band::Unknown,
             (_, Some(band)) => Band::Boxed(band),
@@ -125,6 +120,19 @@ impl Survey {
             longest_untimed: longest(&untimed_audio),
         })
     }
+}
+
+/// Whether every class has events with times.
+pub fn is_all_timed(sources: &[Source]) -> bool {
+    let timed: BTreeSet<_> = sources
+        .iter()
+        .flat_map(Source::known_events)
+        .map(|it| &it.class)
+        .collect();
+    sources
+        .iter()
+        .flat_map(Source::classes)
+        .all(|class| timed.contains(class))
 }
 
 /// Up to `count` items, evenly apart.
