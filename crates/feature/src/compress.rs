@@ -62,7 +62,6 @@ fn to_pcen<S: Simd>(
 
 /// Each band's level between the sounds in some frames: the mean of its values up to their mean.
 /// Sounds that fill most of the frames hardly raise it.
-#[inline(always)]
 pub fn background(frames: &[f32], bands: usize) -> Vec<f32> {
     let mean_up_to = |limits: &[f32]| {
         let (mut sums, mut counts) = (vec![0.0; bands], vec![0.0; bands]);

@@ -23,7 +23,7 @@ impl ReadOptions {
         rule.map_or(class, |(_, new)| new)
     }
 
-    pub(crate) fn changes_classes(&self) -> bool {
+    pub fn changes_classes(&self) -> bool {
         !self.rename.is_empty() || !self.ignore.is_empty()
     }
 

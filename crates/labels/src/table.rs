@@ -1,4 +1,4 @@
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 
 use crate::clip::clip_id;
 use crate::error::AmbiguousName;
@@ -103,6 +103,14 @@ impl<T> Table<T> {
     where
         T: Default,
     {
+        // Most tables need no new name, and indexing every path would take longer than scoring them.
+        if self
+            .recordings
+            .iter()
+            .all(|it| other.by_filename.contains_key(&it.filename))
+        {
+            return Ok(self);
+        }
         let (own_names, other_names) = (self.names(), other.names());
         let mut new_names = vec![None; self.len()];
         for (place, Recording { filename, .. }) in other.recordings.iter().enumerate() {
@@ -157,12 +165,11 @@ impl<L> Table<Vec<L>> {
             .recordings
             .iter()
             .flat_map(|recording| &recording.labels);
-        labels
-            .map(name)
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .cloned()
-            .collect()
+        // Collecting into an ordered set would first sort every label.
+        let distinct: HashSet<_> = labels.map(name).collect();
+        let mut names: Vec<_> = distinct.into_iter().cloned().collect();
+        names.sort();
+        names
     }
 }
 

@@ -48,6 +48,10 @@ fn tables_are_joined_only_where_both_sides_agree() {
         Ok(table(&["a/x", "y.wav"]))
     );
     assert_eq!(
+        table(&["a/x", "b/x"]).named_as(&table(&["x", "a/x", "b/x"])),
+        Ok(table(&["a/x", "b/x"]))
+    );
+    assert_eq!(
         table(&["x"])
             .named_as(&table(&["a/x", "b/x"]))
             .unwrap_err()

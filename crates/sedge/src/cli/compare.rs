@@ -99,7 +99,9 @@ pub fn run(args: Args, json: bool) -> Result<()> {
     let durations = reader.durations(options.durations.as_deref(), &reference)?;
     // Every system is scored on the same classes, whatever else it has columns for.
     let known = reference.classes();
-    let classes = options.classes(&known)?.unwrap_or_else(|| known.clone());
+    let classes = options
+        .classes(|| known.clone())?
+        .unwrap_or_else(|| known.clone());
     let setup = Setup {
         classes: Some(&classes),
         durations: durations.as_ref(),

@@ -203,7 +203,7 @@ pub fn run(args: Args, json: bool) -> Result<()> {
     if !inputs.reference.has_times && args.curves.is_some() {
         return Err(usage("--curves needs a reference with onsets and offsets"));
     }
-    let classes = options.classes(&inputs.classes())?;
+    let classes = options.classes(|| inputs.classes())?;
     let compat = args
         .compat
         .map_or(Compat::Off, |Tool::SedEval| Compat::SedEval);

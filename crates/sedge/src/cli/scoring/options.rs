@@ -213,8 +213,11 @@ impl Options {
     }
 
     /// The classes that `--classes` picks among the `known` ones, sorted, if it was given.
-    pub fn classes(&self, known: &[String]) -> Result<Option<Vec<String>>> {
-        let mut picked = Vec::new();
+    pub fn classes(&self, known: impl FnOnce() -> Vec<String>) -> Result<Option<Vec<String>>> {
+        if self.classes.is_empty() {
+            return Ok(None);
+        }
+        let (known, mut picked) = (known(), Vec::new());
         for value in &self.classes {
             // A name may itself hold a comma.
             let names = if known.contains(value) {
@@ -234,7 +237,7 @@ impl Options {
         }
         picked.sort();
         picked.dedup();
-        Ok((!picked.is_empty()).then_some(picked))
+        Ok(Some(picked))
     }
 
     pub fn interval(&self, default: Method) -> Result<Option<Interval>> {

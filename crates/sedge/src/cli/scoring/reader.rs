@@ -95,8 +95,10 @@ impl Reader {
     }
 
     fn relabel(&mut self, mut labels: Labels) -> Labelled {
-        self.original_classes.extend(labels.classes());
-        self.notes.extend(labels.relabel(&self.options, &[]));
+        if self.options.changes_classes() {
+            self.original_classes.extend(labels.classes());
+            self.notes.extend(labels.relabel(&self.options, &[]));
+        }
         labels.into()
     }
 }
