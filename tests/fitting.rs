@@ -6,6 +6,7 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use sedge::{
     Recipe,
     compute::check::noise,
+    feature::Compression,
     labels::{Event, StrongTable},
     synth::write_wav,
 };
@@ -225,4 +226,26 @@ fn a_teacher_gives_labels_only_where_every_class_has_times() {
             gives_labels
         );
     }
+}
+
+#[test]
+fn pcen_adapts_slowly_enough_for_long_events_beside_brief_ones() {
+    let project = Project::new(6, 6.0);
+    let rows = project
+        .clips()
+        .into_iter()
+        .map(|clip| format!("{clip}\t0.5\t0.54\ttick\n{clip}\t2\t5\tdrone\n"));
+    project.write(
+        "labels.tsv",
+        "filename\tonset\toffset\tevent_label\n".to_owned() + &rows.collect::<String>(),
+    );
+    succeed(&mut project.train("--strong labels.tsv --recipe default --steps 1 --out run"));
+    let features = Recipe::from_toml(&project.text("run/recipe.toml"))
+        .unwrap()
+        .features;
+    let Compression::Pcen { smoothing, .. } = features.compression else {
+        panic!("{features:?}")
+    };
+    let seconds = features.hop as f64 / f64::from(features.sample_rate) / smoothing;
+    assert!((seconds - 0.6).abs() < 0.01, "{seconds}");
 }
